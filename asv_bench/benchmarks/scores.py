@@ -1,0 +1,38 @@
+"""Judges of a clustering, in float64 and independent of every library that they judge."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .synthetic import Array
+
+
+def _blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Cut the rows so that a block of temporaries stays in cache."""
+    step = max(256, 2**16 // width)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def nearest(X: Array, centers: Array) -> Array:
+    """Return the index of each row's nearest centre, up to rounding."""
+    origin = np.median(centers.astype(np.float64), axis=0)  # an offset would cancel digits
+    moved = centers - origin
+    half_norms = (moved**2).sum(axis=1) / 2
+    blocks = _blocks(len(X), max(centers.shape))
+    return np.concatenate([(half_norms - (X[b] - origin) @ moved.T).argmin(1) for b in blocks])
+
+
+def wcss(X: Array, centers: Array, labels: Array | None = None) -> float:
+    """Sum the squared distances from rows to their centres, by default the nearest ones."""
+    if labels is None:
+        labels = nearest(X, centers)
+    centers = centers.astype(np.float64)
+    residuals = (X[b] - centers[labels[b]] for b in _blocks(*X.shape))
+    return float(sum(np.einsum("ij,ij->", block, block) for block in residuals))
+
+
+def share_found(X: Array, y: Array, centers: Array) -> float:
+    """Return the share of planted clusters found: 1 - centroid index / k (Fränti et al. 2014)."""
+    means = np.array([X[y == group].mean(axis=0) for group in np.unique(y)])
+    n_matched = min(len(set(nearest(centers, means))), len(set(nearest(means, centers))))
+    return n_matched / len(means)

@@ -1,0 +1,167 @@
+"""How each library is called.
+
+A method named after a task does the untimed preparation and returns the call to time.
+Libraries are imported only then, so that a process holds one entrant's thread pools.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .benchmarks.synthetic import Array
+
+N_ITER = 25
+OURS = "kmeans_fast"
+
+
+class Problem(NamedTuple):
+    X: Array
+    centers: Array  # where to start, or what to predict with; other tasks use only their count
+    seed: int = 0
+
+
+class Answer(NamedTuple):
+    centers: Array
+    labels: Array | None = None
+    n_iter: int | None = None
+    distances: Array | None = None
+
+
+Call = Callable[[], Answer]
+
+
+class Entrant:
+    """A library, by its distribution and module, with the options that it runs under."""
+
+    def __init__(self, distribution: str, module: str, **options: Any) -> None:
+        self.distribution, self.module, self.options = distribution, module, options
+
+    @property
+    def library(self) -> Any:
+        return import_module(self.module)
+
+    def prepare(self, task: str, problem: Problem) -> Call:
+        call: Call = getattr(self, task)(problem)
+        return call
+
+
+class Estimator(Entrant):
+    """A library with scikit-learn's interface."""
+
+    class_name = "KMeans"
+
+    def _fit(self, X: Array, n_clusters: int, **options: Any) -> Call:
+        estimator = getattr(self.library, self.class_name)
+
+        def call() -> Answer:
+            model = estimator(n_clusters=n_clusters, **options, **self.options).fit(X)
+            return Answer(model.cluster_centers_, model.labels_, int(model.n_iter_))
+
+        return call
+
+    def _model(self, centers: Array) -> Any:
+        # Fitted, because intelex ignores assigned centres; doubled, because it needs n > k.
+        model = self.library.KMeans(len(centers), init=centers, n_init=1, max_iter=1)
+        return model.fit(np.repeat(centers, 2, axis=0))
+
+    def lloyd(self, problem: Problem) -> Call:
+        X, start, _ = problem
+        return self._fit(X, len(start), init=start, n_init=1, max_iter=N_ITER, tol=0)
+
+    def fit(self, problem: Problem) -> Call:
+        return self._fit(problem.X, len(problem.centers), random_state=problem.seed)
+
+    def predict(self, problem: Problem) -> Call:
+        X, centers, _ = problem
+        model = self._model(centers)
+        return lambda: Answer(centers, model.predict(X))
+
+    def transform(self, problem: Problem) -> Call:
+        X, centers, _ = problem
+        model = self._model(centers)
+        return lambda: Answer(centers, distances=model.transform(X))
+
+    def seeding(self, problem: Problem) -> Call:
+        X, centers, seed = problem
+        kmeans_plusplus = self.library.kmeans_plusplus
+        return lambda: Answer(kmeans_plusplus(X, len(centers), random_state=seed)[0])
+
+
+class Ours(Estimator):
+    def assign(self, problem: Problem) -> Call:
+        X, centers, _ = problem
+        assign = self.library.assign
+        return lambda: Answer(centers, assign(X, centers)[0])
+
+
+class Breathing(Estimator):
+    class_name = "BKMeans"
+
+
+def _as_float32(problem: Problem) -> tuple[Array, Array]:
+    """Convert off the clock, for the libraries that have no float64."""
+    return np.asarray(problem.X, np.float32), np.asarray(problem.centers, np.float32)
+
+
+class Faiss(Entrant):
+    def lloyd(self, problem: Problem) -> Call:
+        X, start = _as_float32(problem)
+        kmeans = self.library.Kmeans
+        all_rows = {"min_points_per_centroid": 1, "max_points_per_centroid": len(X)}
+
+        def call() -> Answer:
+            model = kmeans(X.shape[1], len(start), niter=N_ITER, **all_rows)
+            model.train(X, init_centroids=start)
+            return Answer(model.centroids, model.assign(X)[1], len(model.obj))
+
+        return call
+
+    def predict(self, problem: Problem) -> Call:
+        X, centers = _as_float32(problem)
+        index = self.library.IndexFlatL2(X.shape[1])
+        index.add(centers)
+        return lambda: Answer(problem.centers, index.search(X, 1)[1].ravel())
+
+
+class SuperKMeans(Entrant):
+    def lloyd(self, problem: Problem) -> Call:
+        """It accepts no start and draws its own rows, so its WCSS differs from the others'."""
+        X, start = _as_float32(problem)
+        kmeans = self.library.SuperKMeans
+        all_rows = {"sampling_fraction": 1.0, "max_points_per_cluster": len(X)}
+
+        def call() -> Answer:
+            model = kmeans(*start.shape, iters=N_ITER, **all_rows, **self.options)
+            centers = model.train(X)
+            return Answer(centers, model.assign(X, centers), len(model.iteration_stats))
+
+        return call
+
+
+class Ckwrap(Entrant):
+    def fit(self, problem: Problem) -> Call:
+        ckmeans = self.library.ckmeans
+
+        def call() -> Answer:
+            result = ckmeans(problem.X.ravel(), len(problem.centers))
+            return Answer(result.centers[:, None], result.labels)
+
+        return call
+
+
+ENTRANTS = {
+    OURS: Ours(OURS, OURS),
+    "refine=None": Ours(OURS, OURS, refine=None),
+    "refine=deep": Ours(OURS, OURS, refine="deep"),
+    "scikit-learn": Estimator("scikit-learn", "sklearn.cluster"),
+    "scikit-learn-elkan": Estimator("scikit-learn", "sklearn.cluster", algorithm="elkan"),
+    "intelex": Estimator("scikit-learn-intelex", "sklearnex.cluster"),
+    "faiss": Faiss("faiss-cpu", "faiss"),
+    "superkmeans": SuperKMeans(
+        "superkmeans", "superkmeans", hierarchical=False, early_termination=False
+    ),
+    "bkmeans": Breathing("bkmeans", "bkmeans"),
+    "ckwrap": Ckwrap("ckwrap", "ckwrap"),
+}

@@ -1,0 +1,50 @@
+"""What this machine offers, and the environment that gives every entrant the same share of it."""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+import numpy as np
+
+
+def _cpu_info(field: str) -> str:
+    path = Path("/proc/cpuinfo")
+    match = re.search(rf"^{field}\s*: (.*)", path.read_text() if path.exists() else "", re.M)
+    return match[1] if match else ""
+
+
+def cpu() -> str:
+    if name := _cpu_info("model name"):
+        return f"{name} (family {_cpu_info('cpu family')}, model {_cpu_info('model')})"
+    return platform.processor() or platform.machine()
+
+
+def n_threads() -> int:
+    """Count the usable cores. `taskset` is the one limit that every entrant obeys."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def widest_isa() -> str:
+    flags = _cpu_info("flags").split()
+    return "avx512" if "avx512f" in flags else "avx2" if "avx2" in flags else platform.machine()
+
+
+def configure(isa: str | None) -> None:
+    """Set the environment that entrants inherit: their best kernels, or AVX2 at most."""
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    if isa == "avx2":
+        numpy_sets = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+        os.environ.update(
+            KMEANS_FAST_ISA="avx2",
+            OPENBLAS_CORETYPE="Haswell",
+            MKL_ENABLE_INSTRUCTIONS="AVX2",
+            FAISS_SIMD_LEVEL="AVX2",
+            FAISS_OPT_LEVEL="AVX2",
+            NPY_DISABLE_CPU_FEATURES=" ".join(s for s in numpy_sets if re.search("512|V4", s)),
+        )
+    elif widest_isa() == "avx512":
+        # faiss's old OpenBLAS falls back to SSE kernels on CPUs newer than itself.
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"

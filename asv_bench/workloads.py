@@ -1,0 +1,155 @@
+"""The named data sets of the races, kept as .npy files in the user's cache folder."""
+
+import gzip
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from .benchmarks.synthetic import Array, Shape, starting_rows
+
+_FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
+_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class MissingDataError(Exception):
+    """A workload's source is not on this machine. The message is the command that fetches it."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Data, and the number of clusters to ask of it."""
+
+    name: str
+    n_clusters: int
+    build: Callable[[], Array]
+
+    def rows(self) -> Array:
+        """Return the rows as a read-only memmap."""
+        return _cached(self.name, self.build)
+
+    def trained_centers(self) -> Array:
+        """Return centres to predict with; raw rows would be easier to tell apart than real ones."""
+        return _cached(f"{self.name}-centers", self._train)
+
+    def _train(self) -> Array:
+        from sklearn.cluster import KMeans
+
+        X = np.array(self.rows())
+        model = KMeans(self.n_clusters, init=starting_rows(X, self.n_clusters), max_iter=10, tol=0)
+        return np.asarray(model.fit(X).cluster_centers_)
+
+
+def _cached(name: str, build: Callable[[], Array]) -> Array:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kmeans_fast_bench"
+    path = folder / f"{name.replace(':', '_')}.npy"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / f"draft-{os.getpid()}.npy"  # an interrupted write must not be reused
+        np.save(draft, np.ascontiguousarray(build()))
+        draft.replace(path)
+    array: Array = np.load(path, mmap_mode="r")
+    return array
+
+
+def _iris() -> Array:
+    from sklearn.datasets import load_iris
+
+    return np.asarray(load_iris().data)
+
+
+def _intensities(levels: Array, n_features: int) -> Array:
+    return levels.reshape(-1, n_features).astype(np.float32) / 255
+
+
+def _pixels() -> Array:
+    from sklearn.datasets import load_sample_image
+
+    try:
+        return _intensities(load_sample_image("china.jpg"), 3)
+    except ImportError as error:
+        raise MissingDataError("pip install pillow") from error
+
+
+def _fashion() -> Array:
+    if not _FASHION.exists():
+        raise MissingDataError("sudo apt-get install dataset-fashion-mnist")
+    return _intensities(np.frombuffer(gzip.decompress(_FASHION.read_bytes())[16:], np.uint8), 784)
+
+
+def _embeddings(n_samples: int, n_features: int) -> Array:
+    try:
+        from huggingface_hub import hf_hub_download
+        from safetensors.numpy import load_file
+
+        path = hf_hub_download(_MODEL, "model.safetensors", local_files_only=True)
+    except (ImportError, FileNotFoundError) as error:
+        raise MissingDataError(
+            f"pip install huggingface_hub safetensors && hf download {_MODEL} model.safetensors"
+        ) from error
+    return np.asarray(load_file(path)["embeddings.word_embeddings.weight"][:n_samples, :n_features])
+
+
+def _generated(text: str, name: str | None = None) -> Workload:
+    shape = Shape.parse(text)
+    return Workload(name or text, shape.n_clusters, shape.generate)
+
+
+MAIN = [
+    Workload("iris", 3, _iris),
+    _generated("blobs:5000x8:k=8:f64:g=12:s=0.5", "small"),
+    Workload("pixels", 64, _pixels),
+    _generated("blobs:1000000x2:k=100:f64:g=300:s=0.05", "map"),
+    _generated("blobs:1000000x16:k=8:f64:g=20:s=0.9", "table"),
+    Workload("codebook", 256, partial(_embeddings, 65_536, 8)),
+    _generated("uniform:200000x32:k=64:f32", "uniform"),
+    _generated("blobs:200000x64:k=256:f32:g=150:s=1.0", "features"),
+    Workload("fashion-10", 10, _fashion),
+    Workload("fashion-256", 256, _fashion),
+    Workload("embeddings", 1024, partial(_embeddings, 100_000, 384)),
+]
+
+# Shapes that the main table lacks, sized so that 25 iterations take a peer two seconds or so.
+GRID = [
+    _generated(text)
+    for text in (
+        "blobs:300x5:k=4:f64",
+        "blobs:500x100:k=10:f32",
+        "blobs:2000x21:k=30:f64",
+        "blobs:500000x1:k=30:f64",
+        "sorted:1000000x1:k=8:f32",
+        "blobs:10000000x2:k=3:f32",
+        "offset:300000x2:k=50:f32",
+        "blobs:1000000x5:k=2:f64:g=7",
+        "heavy:200000x5:k=100:f32",
+        "uniform:16000x5:k=4096:f32",
+        "blobs:200000x21:k=50:f32",
+        "sorted:200000x21:k=17:f64",
+        "lopsided:100000x21:k=200:f32",
+        "offset:20000x21:k=1000:f64",
+        "blobs:300000x49:k=3:f32:g=10",
+        "uniform:50000x49:k=128:f64",
+        "heavy:50000x49:k=300:f32",
+        "blobs:12000x49:k=4096:f32:g=500",
+        "blobs:100000x100:k=20:f64:g=50",
+        "offset:50000x100:k=100:f32",
+        "lopsided:30000x100:k=500:f32",
+        "blobs:30000x768:k=2:f32:g=20:s=3",
+        "heavy:10000x768:k=64:f64",
+        "uniform:8000x768:k=512:f32",
+    )
+]
+
+
+def select(names: Iterable[str]) -> list[Workload]:
+    """Look up workloads by name, by set (``main``, ``grid``) or by shape."""
+    known = {"main": MAIN, "grid": GRID} | {workload.name: [workload] for workload in MAIN}
+    chosen: dict[str, Workload] = {}
+    for name in names:
+        if name not in known and ":" not in name:
+            raise ValueError(f"No workload is named {name!r}. Give a shape or one of {[*known]}.")
+        chosen |= {workload.name: workload for workload in known.get(name) or [_generated(name)]}
+    return list(chosen.values())
