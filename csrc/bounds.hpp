@@ -1,0 +1,78 @@
+// Triangle-inequality filters: they find the rows that are worth scanning.
+// Per-row arrays are padded to whole vectors, with valid labels in the padding.
+#pragma once
+
+#include "kernels.h"
+#include "simd.hpp"
+
+namespace {
+
+// Each update rounds outward by more than its own rounding error.
+constexpr float round_up = 1 + 0x1p-22f, round_down = 1 - 0x1p-22f;
+
+// A row keeps an upper bound on the distance to its centre, and for each group of centres a lower
+// bound on the distance to the others in it (Yinyang as simplified by Newling and Fleuret 2016;
+// one group is Hamerly 2010). A row with any doubt also scans its own group, to tighten `upper`.
+void loosen_bounds(const kf_bounds *given) {
+    const kf_bounds block = *given;
+    int32_t *own_group = block.scratch, *in_doubt = own_group + block.stride;
+    int32_t *doubtful = block.lists + block.n_groups * block.stride, n_doubtful = 0;
+
+    auto raise_upper = [&](int32_t i) __attribute__((always_inline)) {
+        Ints drift = look_up(block.drifts, block.n_centers, block.labels + i);
+        store(block.upper + i, load<Floats>(block.upper + i) * round_up + Floats(drift));
+        return drift & (KF_MAX_GROUPS - 1);
+    };
+    auto overlaps = [&](float *lower, float drift, int32_t i) __attribute__((always_inline)) {
+        Floats bound = load<Floats>(lower + i);
+        if (drift > 0) store(lower + i, bound = bound * round_down - drift);
+        return bound <= load<Floats>(block.upper + i);
+    };
+    auto list = [&](int32_t *to, int32_t i, Ints mask) __attribute__((always_inline)) {
+        return compress(to, lane_numbers() + i, bits(mask) & first_bits(block.n_rows - i));
+    };
+
+    if (block.n_groups == 1) {
+        const float drift = block.group_drifts[0];
+        for (int32_t i = 0; i < block.n_rows; i += lanes) {
+            raise_upper(i);
+            n_doubtful += list(doubtful + n_doubtful, i, overlaps(block.lower, drift, i));
+        }
+        block.counts[1] = n_doubtful;
+        return;
+    }
+    for (int32_t i = 0; i < block.n_rows; i += lanes) {
+        store(own_group + i, raise_upper(i));
+        store(in_doubt + i, Ints{});
+    }
+    for (int32_t group = 0; group < block.n_groups; ++group) {
+        float *lower = block.lower + group * block.stride;
+        const float drift = block.group_drifts[group];
+        int32_t *rows = block.lists + group * block.stride, count = 0;
+        for (int32_t i = 0; i < block.n_rows; i += lanes) {
+            Ints doubt = overlaps(lower, drift, i);
+            store(in_doubt + i, load<Ints>(in_doubt + i) | doubt);
+            count += list(rows + count, i, doubt & (load<Ints>(own_group + i) != group));
+        }
+        block.counts[group] = count;
+    }
+    for (int32_t i = 0; i < block.n_rows; i += lanes)
+        n_doubtful += list(doubtful + n_doubtful, i, load<Ints>(in_doubt + i));
+    for (int32_t i = 0; i < n_doubtful; ++i) {
+        int32_t group = own_group[doubtful[i]];
+        block.lists[group * block.stride + block.counts[group]++] = doubtful[i];
+    }
+    block.counts[block.n_groups] = n_doubtful;
+}
+
+int32_t pick_beyond(const float *upper, const int32_t *labels, int32_t n_rows, const float *limits,
+                    int32_t n_limits, int32_t *picks) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < n_rows; i += lanes) {
+        Ints beyond = load<Floats>(upper + i) > Floats(look_up(limits, n_limits, labels + i));
+        count += compress(picks + count, lane_numbers() + i, bits(beyond) & first_bits(n_rows - i));
+    }
+    return count;
+}
+
+}  // namespace

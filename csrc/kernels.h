@@ -1,0 +1,137 @@
+/* The contract between the Cython steps and the SIMD tiles.
+ *
+ * A kernel works on one block of rows, on one thread, in buffers that its caller owns.
+ * docs/numerics.md derives the bounds that the screens return.
+ */
+#ifndef KF_KERNELS_H
+#define KF_KERNELS_H
+
+#include <stdint.h>
+
+enum {
+    KF_MAX_LANES = 16,             /* lists need this much spare room: vectors are stored whole */
+    KF_TILE_ROWS = 2 * KF_MAX_LANES,
+    KF_SLAB_CENTERS = 2 * KF_MAX_LANES,
+    KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
+    KF_MAX_GROUPS = 256,           /* groups whose index fits in the low byte of a drift */
+    KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
+};
+
+/* Screens and bounds measure in a frame where a typical row has length near 1, so that
+ * float32 holds them whatever the data's unit: x' = (x - origin) * scale. */
+typedef struct {
+    const void *data; /* C order */
+    int64_t n_features;
+    const void *origin; /* in the centres' type, padded with zeros to a multiple of 4 */
+    double scale;       /* a power of two */
+} kf_rows;
+
+/* Heads each row or centre of the byte screen, which stands for step * (its integers). */
+typedef struct {
+    float step, residual, sq_norm, norm;
+} kf_code_header;
+
+/* Centres as a screen reads them. A centre's place in `packed` is its slot. */
+typedef struct {
+    const void *packed;
+    int32_t first, count;         /* the slots to scan */
+    float max_norm, max_residual; /* byte screen: the largest of any centre, in its own steps */
+} kf_panel;
+
+/* Pairs that a screen could not rule out, with a lower bound on each distance. */
+typedef struct {
+    int32_t *rows, *slots;
+    float *lower;
+    int64_t count, capacity;
+} kf_candidates;
+
+typedef struct {
+    kf_rows rows;
+    const uint8_t *codes; /* the rows for the byte screen; NULL selects the float screen */
+    const int32_t *picks; /* the rows to scan */
+    int32_t n_picks;
+    float *upper;    /* per row: only centres within this distance matter */
+    float *lower;    /* out, or NULL: a bound on the distance to every centre not listed */
+    int32_t *labels; /* out, or NULL: takes a row's only candidate in place of the list */
+    void *tile;      /* scratch for KF_TILE_ROWS * (n_features + 16) floats */
+} kf_scan;
+
+/* One block's bounds, and the lists of rows whose bounds no longer prove their label. */
+typedef struct {
+    int32_t n_rows, n_groups;
+    int64_t stride; /* between groups in `lower` and `lists`; whole vectors, with one to spare */
+    const int32_t *labels;
+    float *upper, *lower;
+    const int32_t *drifts; /* per centre: a float's bits, with its group in the low byte */
+    int32_t n_centers;
+    const float *group_drifts;
+    int32_t *lists, *counts; /* out: per group (if several), then all of them as group n_groups */
+    int32_t *scratch;        /* 2 * stride */
+} kf_bounds;
+
+/* What has entered and left a cluster. Offsets from the cluster's anchor follow it in memory. */
+typedef struct {
+    double squares, weight, weighted_rows, rows;
+} kf_flow;
+typedef struct {
+    kf_flow entered, left;
+} kf_tally;
+
+typedef struct {
+    const double *anchors;  /* per cluster, `width` apart */
+    double *tallies;        /* per cluster, a kf_tally and then `width` offsets */
+    int64_t width;          /* n_features, rounded up to a multiple of 4 */
+    const double *weights;  /* per row, or NULL */
+    const int32_t *labels;  /* per row: where it belongs */
+    int32_t *summed_labels; /* per row: where it is counted, or -1 */
+} kf_sums;
+
+/* The kernels for one instruction set and one pair of row and centre types. */
+typedef struct {
+    /* The canonical squared distance of each pair (picks[i], ids[i]). */
+    void (*distances)(const kf_rows *, const int32_t *picks, const void *centers,
+                      const int32_t *ids, int64_t count, double *out);
+    /* Distances from every row to every centre. `columns` holds the centres in slabs of
+     * KF_SLAB_CENTERS, each transposed. Returns 0 if a distance is not finite. */
+    int (*transform)(const kf_rows *, int64_t n_rows, const void *columns, int64_t n_centers,
+                     void *out);
+    /* Moves each row whose label changed between the tallies. Returns how many did. */
+    int64_t (*move_rows)(const kf_rows *, int64_t n_rows, const kf_sums *);
+
+    void (*pack_floats)(const kf_rows *centers, const int32_t *ids, int32_t count, float *out);
+    /* The three byte-screen entries are NULL where the instruction set has no byte products. */
+    int64_t (*code_size)(int64_t n_features, int of_center);
+    void (*pack_bytes)(const kf_rows *centers, const int32_t *ids, int32_t count, void *tile,
+                       uint8_t *out);
+    void (*encode_rows)(const kf_rows *, const int32_t *picks, int32_t count, void *tile,
+                        uint8_t *out);
+
+    /* Lists the centres that may be a row's nearest, and tightens `upper` on the way.
+     * Gives up when the list's count reaches its capacity. */
+    void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *);
+    /* Lists the centres that may lie within `upper`, without bounds. Takes one panel's worth
+     * of centres, and the list must have room for all pairs. */
+    void (*scan_within)(const kf_scan *, const kf_panel *, kf_candidates *);
+
+    /* Loosens the bounds by the centres' drifts and fills the lists. */
+    void (*loosen_bounds)(const kf_bounds *);
+    /* Lists the rows with upper[i] > limits[labels[i]]. Returns how many. */
+    int32_t (*pick_beyond)(const float *upper, const int32_t *labels, int32_t n_rows,
+                           const float *limits, int32_t n_limits, int32_t *picks);
+} kf_kernels;
+
+typedef struct {
+    const char *name;
+    kf_kernels float32, float64, mixed; /* mixed: float32 rows, float64 centres */
+} kf_instruction_set;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* The sets that this CPU can run, from the baseline up; NULL past the last. */
+const kf_instruction_set *kf_supported_set(int index);
+#ifdef __cplusplus
+}
+#endif
+
+#endif

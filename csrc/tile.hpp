@@ -1,0 +1,96 @@
+// Tiles: picked rows transposed so that each has a lane. Nothing is ever summed across lanes,
+// and centres need no padding, which suits narrow rows and small k as well as wide and large.
+#pragma once
+
+#include "kernels.h"
+#include "simd.hpp"
+
+namespace {
+
+// One vector's worth of picked rows. Spare lanes repeat the last row.
+struct Lanes {
+    int32_t rows[lanes];
+    unsigned used;
+    bool consecutive;
+
+    KF_INLINE void take(const int32_t *picks, int64_t n_left) {
+        used = first_bits(n_left);
+        if (n_left >= lanes)
+            store(rows, load<Ints>(picks));
+        else
+            for (int i = 0; i < lanes; ++i) rows[i] = picks[min<int64_t>(i, n_left - 1)];
+        consecutive = all(load<Ints>(rows) == picks[0] + lane_numbers());
+    }
+
+    KF_INLINE Floats read(const float *values) const {
+        return consecutive ? load<Floats>(values + rows[0]) : Floats(gather(values, rows));
+    }
+
+    template <class T>
+    KF_INLINE void write(T *values, Vec<T> vector) const {
+        if (consecutive) return store(values + rows[0], vector);
+        KF_UNROLL for (int i = 0; i < lanes; ++i) values[rows[i]] = vector[i];
+    }
+};
+
+// `quad_of(lane)` gives four words of that lane's row; out[w] becomes word w of every row.
+template <class QuadOf>
+KF_INLINE void transpose_in(QuadOf quad_of, Floats *out) {
+    Floats words[4];
+    KF_UNROLL for (int i = 0; i < 4; ++i) {
+        Quad<float> parts[lanes / 4];
+        KF_UNROLL for (int part = 0; part < lanes / 4; ++part) parts[part] = quad_of(4 * part + i);
+        words[i] = join(parts);
+    }
+    transpose_quads(words);
+    KF_UNROLL for (int i = 0; i < 4; ++i) out[i] = words[i];
+}
+
+// Fills `tile` with the rows in the frame, as float32, padded with zeros to a multiple of four
+// features. Without `Shifted` the origin is ignored, which leaves float32 rows exact.
+template <class Row, class Real, bool Shifted>
+KF_INLINE void load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile) {
+    const Row *rows[lanes];
+    KF_UNROLL for (int i = 0; i < lanes; ++i)
+        rows[i] = static_cast<const Row *>(block.data) + picked.rows[i] * d;
+    const Real scale = block.scale, *origins = static_cast<const Real *>(block.origin);
+
+    auto place = [&](int64_t j, auto... count) __attribute__((always_inline)) {
+        Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) : Quad<Real>{};
+        auto values = [&](int i) { return load_as<Real, 4>(rows[i] + j, count...); };
+        if constexpr (sizeof(Real) == 8) {
+            transpose_in([&](int i) { return convert<float, 4>((values(i) - origin) * scale); },
+                         tile + j);
+        } else {
+            Floats columns[4];
+            transpose_in(values, columns);
+            KF_UNROLL for (int c = 0; c < 4; ++c)
+                tile[j + c] = (Shifted ? columns[c] - origins[j + c] : columns[c]) * scale;
+        }
+    };
+    int64_t j = 0;
+    for (; j + 4 <= d; j += 4) place(j);
+    if (j < d) place(j, int(d - j));
+}
+
+// A score is a squared distance's bits with a centre's index in the low byte, so that integer
+// minima find the nearest centres and their indices at once.
+constexpr int32_t index_bits = KF_PANEL_CENTERS - 1;
+constexpr int32_t no_score = 0x7f800000;  // infinity
+
+// In the frame, shorter distances may have underflowed and longer ones overflowed.
+constexpr float least_distance = 1e-12f, greatest_distance = 1e18f;
+
+KF_INLINE Floats floor_of(Ints score) { return Floats(score & ~index_bits); }
+KF_INLINE Floats ceiling_of(Ints score) { return Floats(score | index_bits); }
+
+// The highest score of a centre within `square`. If that is not finite, every score passes.
+KF_INLINE Ints score_limit(Floats square) {
+    return square < infinity ? Ints(square) | index_bits : splat<Ints>(INT32_MAX);
+}
+
+KF_INLINE Floats as_lower_bound(Floats distance) {
+    return min(max(distance, Floats{}), splat<Floats>(greatest_distance));
+}
+
+}  // namespace

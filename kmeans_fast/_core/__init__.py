@@ -1,0 +1,51 @@
+"""The compiled steps, on the best instruction set unless KMEANS_FAST_ISA names another."""
+
+import os
+
+try:
+    from kmeans_fast._core._native import (
+        Engine,
+        OutOfRange,
+        Rows,
+        Seeder,
+        all_finite,
+        assign,
+        instruction_set,
+        run_side_by_side,
+        supported_instruction_sets,
+        transform,
+        update,
+        use_instruction_set,
+    )
+except ModuleNotFoundError as error:
+    if error.name != "kmeans_fast._core._native":
+        raise
+    raise ImportError(
+        f"kmeans_fast was imported from {os.path.dirname(os.path.dirname(__file__))}, a source "
+        "tree that is not built for this Python. Run `pip install -e .` or `make build` in the "
+        "checkout; or, if you have installed the package, start Python from another folder."
+    ) from None
+
+__all__ = [
+    "Engine",
+    "OutOfRange",
+    "Rows",
+    "Seeder",
+    "all_finite",
+    "assign",
+    "instruction_set",
+    "run_side_by_side",
+    "supported_instruction_sets",
+    "transform",
+    "update",
+    "use_instruction_set",
+]
+
+_supported = supported_instruction_sets()
+_wanted = os.environ.get("KMEANS_FAST_ISA", "").lower() or _supported[-1]
+if _wanted not in _supported:
+    raise ImportError(
+        f"KMEANS_FAST_ISA is {_wanted!r}, but this processor runs only {', '.join(_supported)}. "
+        "Choose one of those, or unset it."
+    )
+use_instruction_set(_wanted)

@@ -1,0 +1,36 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False, auto_pickle=False
+"""The typed steps of k-means. One module, so that they share one thread pool and one import.
+
+Callers pass checked, C-ordered arrays. Only the values are left unchecked: the passes find a bad
+one for free and raise OutOfRange, which the caller explains.
+"""
+cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp, log2, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcmp, memcpy, memset
+from libcpp.algorithm cimport make_heap, nth_element, pop_heap
+from libcpp.atomic cimport atomic
+from libcpp.pair cimport pair
+
+from kmeans_fast._core.csrc cimport *
+
+import numpy as np
+
+include "instruction_sets.pxi"
+include "memory.pxi"
+include "team.pxi"
+include "rows.pxi"
+include "panel.pxi"
+include "search.pxi"
+include "bounds.pxi"
+include "assign.pxi"
+include "transform.pxi"
+include "update.pxi"
+include "refill.pxi"
+include "engine.pxi"
+include "seeding.pxi"

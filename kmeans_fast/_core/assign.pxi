@@ -1,0 +1,273 @@
+# The assignment step: bounds rule out groups, a screen rules out centres, a recheck decides.
+
+cdef struct Lane:  # one thread's buffers beside its Search
+    float *upper  # when no bounds are kept
+    uint8_t *codes  # when the rows' codes are not kept
+    int32_t *lists
+    int32_t *counts
+    int32_t *scratch
+    double n_listed  # rows scanned in this pass, once for each group
+    char[CACHE_LINE] padding
+
+
+@cython.final
+cdef class Assigner:
+    """Finds each row's nearest centre, once or (with `repeated`) as the centres move."""
+
+    cdef Rows rows
+    cdef Arena arena
+    cdef Panel panel
+    cdef Bounds bounds
+    cdef Screen screen
+    cdef int32_t k
+    cdef int64_t block_size, n_blocks
+    cdef int n_threads
+    cdef Search *searches
+    cdef Lane *lanes
+    cdef int32_t *counting
+    cdef int32_t *labels
+    cdef double *sq_distances  # if set, a pass also measures each row's distance to its centre
+    cdef bint keeps_bounds, in_bounded_pass
+    cdef double change_limit
+
+    @staticmethod
+    cdef Assigner create(Rows rows, int32_t k, int32_t *labels, bint repeated):
+        cdef Assigner self = Assigner.__new__(Assigner)
+        cdef Arena arena = Arena()
+        self.rows, self.arena, self.k, self.labels = rows, arena, k, labels
+        self.screen = rows.screen_for(k, repeated)
+        cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
+        cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
+        cdef int64_t n_groups = ceil_div(k, group_size)
+        self.plan_blocks(n_groups, repeated)
+        if repeated:
+            rows.prepare(self.screen)
+        if bounded:
+            self.bounds = Bounds.create(rows, arena, k, group_size, self.block_size)
+        self.panel = Panel.create(rows, arena, k, self.screen)
+        self.counting = arena.counting(max(self.block_size, k))
+        cdef int64_t capacity = min(8, k) * self.block_size + min(rows.n, 4) * k + 2 * KF_MAX_LANES
+        self.searches = create_searches(
+            rows, arena, self.n_threads, self.block_size, capacity, self.screen
+        )
+        self.lanes = <Lane *>arena.zeros(self.n_threads, sizeof(Lane))
+        cdef Lane *lane
+        cdef int worker
+        for worker in range(self.n_threads):
+            lane = self.lanes + worker
+            lane.upper = arena.floats(self.block_size)
+            if self.screen == BYTES and rows.codes == NULL:
+                lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size)
+            if bounded:
+                lane.lists = arena.ints((n_groups + 1) * self.bounds.stride)
+                lane.counts = arena.ints(n_groups + 1)
+                lane.scratch = arena.ints(2 * self.bounds.stride)
+        return self
+
+    cdef void plan_blocks(self, int64_t n_groups, bint repeated) noexcept:
+        """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
+        cdef int64_t n = self.rows.n, d = self.rows.d
+        cdef double row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
+        self.n_threads = self.rows.team.size_for(n * row_cycles)
+        # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
+        # and need longer blocks to fill their tiles.
+        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // (d * self.rows.row_item)
+        if TUNE[3]:
+            size = <int64_t>TUNE[3]
+        size = min(size, 2048, <int64_t>(2e8 / row_cycles))
+        if self.n_threads > 1:
+            size = min(size, ceil_div(n, 4 * self.n_threads))
+        self.block_size = round_up(clamp(size, 1, n), KF_TILE_ROWS)
+        self.n_blocks = ceil_div(n, self.block_size)
+        self.n_threads = min(self.n_threads, self.n_blocks)
+
+    cdef void forget(self) noexcept nogil:
+        """The next centres have nothing to do with the last."""
+        self.change_limit = TUNE[4] if TUNE[4] else 2
+        if self.bounds is not None:
+            self.bounds.valid = False
+
+    cdef int assign(self, const char *centers, double changed_share) except -1 nogil:
+        """Set the labels. `changed_share` of them changed in the last pass."""
+        cdef bint has_bounds = self.bounds is not None
+        if has_bounds and self.bounds.valid:
+            self.bounds.follow(centers)
+        self.keeps_bounds = has_bounds and (self.bounds.valid or changed_share < self.change_limit)
+        self.in_bounded_pass = self.keeps_bounds and self.bounds.valid
+        if self.keeps_bounds and not self.in_bounded_pass:
+            self.bounds.restart(centers)
+        self.panel.pack(centers, self.bounds.ids if self.keeps_bounds else self.counting)
+        self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
+        if self.keeps_bounds:
+            self.bounds.valid = True
+            self.review_bounds(changed_share)
+        return 0
+
+    cdef void review_bounds(self, double changed_share) noexcept nogil:
+        cdef double n_listed = 0, n_rechecks = 0
+        cdef int worker
+        for worker in range(self.n_threads):
+            n_listed += self.lanes[worker].n_listed
+            self.lanes[worker].n_listed = 0
+        if TUNE[5]:
+            printf("changed %.4f scanned %.3f credit %.0f t %.2f\n", changed_share, n_listed / self.rows.n / self.bounds.n_groups, self.searches.byte_credit, (kf_clock() - TUNE[15]) * 1e3)
+            TUNE[15] = kf_clock()
+
+    cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
+        """Put a row in a cluster by force, and void its bounds."""
+        self.labels[row] = label
+        if self.bounds is not None:
+            self.bounds.upper[row] = INFINITY  # the next pass scans every group for it
+
+    cdef Block block_at(self, int64_t index, int worker) noexcept nogil:
+        cdef int64_t first = index * self.block_size
+        cdef Block block = Block(
+            self.rows.view(self.rows.row(first)), min(self.block_size, self.rows.n - first),
+            self.labels + first, self.lanes[worker].upper, NULL, 0, NULL,
+        )
+        if self.keeps_bounds:
+            block.upper, block.stride = self.bounds.upper + first, self.bounds.stride
+            block.lower = self.bounds.lower + index * self.bounds.n_groups * block.stride
+            block.slot_groups = self.bounds.slot_groups
+        return block
+
+    cdef void assign_block(self, int64_t index, int worker) noexcept nogil:
+        cdef Block block = self.block_at(index, worker)
+        cdef Lane *lane = self.lanes + worker
+        cdef const int32_t *picks = self.counting
+        cdef int32_t n_picks = block.n_rows, n_groups, i
+        cdef kf_bounds filter
+        if self.in_bounded_pass:
+            n_groups = self.bounds.n_groups
+            filter = kf_bounds(
+                block.n_rows, n_groups, block.stride, block.labels, block.upper, block.lower,
+                self.bounds.drifts, self.k, self.bounds.group_drifts,
+                lane.lists, lane.counts, lane.scratch,
+            )
+            self.rows.kernels.loosen_bounds(&filter)
+            picks, n_picks = lane.lists + n_groups * block.stride, lane.counts[n_groups]
+        else:
+            for i in range(block.n_rows):
+                block.upper[i] = INFINITY
+        if n_picks:
+            self.label_picks(&block, index * self.block_size, picks, n_picks, worker)
+        if self.sq_distances != NULL:
+            self.measure_block(index, worker)
+
+    cdef void label_picks(
+        self, Block *block, int64_t first_row, const int32_t *picks, int32_t n_picks, int worker
+    ) noexcept nogil:
+        """Try the screens from coarse to fine, until one leaves few enough candidates."""
+        cdef Search *search = self.searches + worker
+        cdef Lane *lane = self.lanes + worker
+        cdef kf_scan scan = kf_scan(
+            block.rows, NULL, picks, n_picks, block.upper, NULL, NULL, search.tile
+        )
+        cdef bint by_lists = self.in_bounded_pass and self.bounds.n_groups > 1
+        cdef double n_pairs
+        if self.screen == BYTES and self.panel.has_codes and (
+            search.byte_credit >= 0 or self.rows.screen == BYTES
+        ):
+            if self.rows.codes != NULL:
+                scan.codes = self.rows.codes + first_row * self.rows.code_size
+            else:
+                self.rows.kernels.encode_rows(&block.rows, picks, n_picks, search.tile, lane.codes)
+                scan.codes = lane.codes
+            if self.screen_groups(scan, block, by_lists, worker):
+                return
+            scan.codes = NULL
+        if self.screen != PLAIN and self.screen_groups(scan, block, by_lists, worker):
+            return
+        # So few rows at a time that the list has room even if nothing is ruled out.
+        cdef int32_t step = (search.found.capacity - 2 * KF_MAX_LANES) // self.k, done = 0
+        while done < n_picks:
+            scan.picks, scan.n_picks = picks + done, min(step, n_picks - done)
+            done += scan.n_picks
+            if self.screen == PLAIN:
+                list_all(search, scan.picks, scan.n_picks, 0, self.k)
+                recheck(search, block, self.rows, self.panel)
+            else:
+                self.screen_groups(scan, block, False, worker)
+
+    cdef bint screen_groups(
+        self, kf_scan scan, Block *block, bint by_lists, int worker
+    ) noexcept nogil:
+        """Label the scan's rows, or return False if the screen leaves too many candidates."""
+        cdef Search *search = self.searches + worker
+        cdef Lane *lane = self.lanes + worker
+        cdef int32_t size = self.bounds.group_size if self.keeps_bounds else self.k, group
+        cdef Screen screen = FLOATS if scan.codes == NULL else BYTES
+        cdef kf_panel part
+        cdef double n_listed = 0
+        if size == self.k <= KF_PANEL_CENTERS:
+            scan.labels = block.labels
+        search.found.count = 0
+        for group in range(ceil_div(self.k, size)):
+            if by_lists:
+                scan.picks, scan.n_picks = lane.lists + group * block.stride, lane.counts[group]
+            if self.keeps_bounds:
+                scan.lower = block.lower + group * block.stride
+            part = self.panel.slots(screen, group * size, size)
+            self.rows.kernels.scan_nearest(&scan, &part, &search.found)
+            n_listed += scan.n_picks
+        cdef bint fits = search.found.count < search.found.capacity
+        if fits and search.found.count:
+            label_sole_candidates(search, block, self.panel.ids)
+            recheck(search, block, self.rows, self.panel)
+        lane.n_listed += n_listed * fits
+        # Reading codes in place of rows saves about as much as eight more centres would.
+        settle_byte_account(
+            search, self.rows.d, screen == BYTES, n_listed * (size + 8) * fits, search.found.count
+        )
+        return fits
+
+    cdef int measure(self, const char *centers, double *out) except -1 nogil:
+        """Each row's canonical squared distance to its own centre."""
+        self.panel.centers, self.sq_distances = centers, out
+        self.rows.team.run(measure_task, <void *>self, self.n_blocks, self.n_threads)
+        self.sq_distances = NULL
+        return 0
+
+    cdef void measure_block(self, int64_t index, int worker) noexcept nogil:
+        cdef Block block = self.block_at(index, worker)
+        cdef double *out = self.sq_distances + index * self.block_size
+        self.rows.kernels.distances(
+            &block.rows, self.counting, self.panel.centers, block.labels, block.n_rows, out
+        )
+        if not weighted_sum(out, NULL, block.n_rows) < INFINITY:
+            self.rows.team.report_out_of_range()
+
+
+cdef void assign_task(void *assigner, int64_t block, int worker) noexcept nogil:
+    (<Assigner>assigner).assign_block(block, worker)
+
+
+cdef void measure_task(void *assigner, int64_t block, int worker) noexcept nogil:
+    (<Assigner>assigner).measure_block(block, worker)
+
+
+cdef double weighted_sum(const double *values, const double *weights, int64_t count) noexcept nogil:
+    """In eight strands, which the compiler turns into vectors without reordering."""
+    cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef int64_t i, strand, whole = count // 8
+    for i in range(whole):
+        for strand in range(8):
+            sums[strand] += values[8 * i + strand] * (weights[8 * i + strand] if weights else 1)
+    for i in range(8 * whole, count):
+        sums[0] += values[i] * (weights[i] if weights else 1)
+    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+
+
+def assign(Rows rows, centers, labels, sq_distances=None):
+    """Fill `labels`, and `sq_distances` if given, for centres of the rows' centre type."""
+    cdef int32_t k = len(centers)
+    cdef const char *center_data = <const char *>address_of(centers)
+    if not all_finite(centers):
+        rows.team.raise_cause()
+    cdef Assigner assigner = Assigner.create(rows, k, <int32_t *>address_of(labels), False)
+    if sq_distances is not None:
+        assigner.sq_distances = <double *>address_of(sq_distances)
+    if assigner.screen != PLAIN:
+        rows.fix_frame(center_data, k, rows.center_item)
+    with nogil:
+        assigner.assign(center_data, 1)

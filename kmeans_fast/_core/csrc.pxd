@@ -1,0 +1,105 @@
+# Declarations of csrc/kernels.h and csrc/pool.h, which document them.
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
+cdef extern from "kernels.h" nogil:
+    enum:
+        KF_MAX_LANES
+        KF_TILE_ROWS
+        KF_SLAB_CENTERS
+        KF_PANEL_CENTERS
+        KF_MAX_GROUPS
+        KF_MAX_SCREEN_FEATURES
+
+    ctypedef struct kf_rows:
+        const void *data
+        int64_t n_features
+        const void *origin
+        double scale
+
+    ctypedef struct kf_code_header:
+        float step, residual, sq_norm, norm
+
+    ctypedef struct kf_panel:
+        const void *packed
+        int32_t first, count
+        float max_norm, max_residual
+
+    ctypedef struct kf_candidates:
+        int32_t *rows
+        int32_t *slots
+        float *lower
+        int64_t count, capacity
+
+    ctypedef struct kf_scan:
+        kf_rows rows
+        const uint8_t *codes
+        const int32_t *picks
+        int32_t n_picks
+        float *upper
+        float *lower
+        int32_t *labels
+        void *tile
+
+    ctypedef struct kf_bounds:
+        int32_t n_rows, n_groups
+        int64_t stride
+        const int32_t *labels
+        float *upper
+        float *lower
+        const int32_t *drifts
+        int32_t n_centers
+        const float *group_drifts
+        int32_t *lists
+        int32_t *counts
+        int32_t *scratch
+
+    ctypedef struct kf_flow:
+        double squares, weight, weighted_rows, rows
+
+    ctypedef struct kf_tally:
+        kf_flow entered, left
+
+    ctypedef struct kf_sums:
+        const double *anchors
+        double *tallies
+        int64_t width
+        const double *weights
+        const int32_t *labels
+        int32_t *summed_labels
+
+    ctypedef struct kf_kernels:
+        void (*distances)(
+            const kf_rows *, const int32_t *, const void *, const int32_t *, int64_t, double *
+        ) noexcept nogil
+        int (*transform)(const kf_rows *, int64_t, const void *, int64_t, void *) noexcept nogil
+        int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
+        void (*pack_floats)(const kf_rows *, const int32_t *, int32_t, float *) noexcept nogil
+        int64_t (*code_size)(int64_t, int) noexcept nogil
+        void (*pack_bytes)(
+            const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
+        ) noexcept nogil
+        void (*encode_rows)(
+            const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
+        ) noexcept nogil
+        void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
+        void (*scan_within)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
+        void (*loosen_bounds)(const kf_bounds *) noexcept nogil
+        int32_t (*pick_beyond)(
+            const float *, const int32_t *, int32_t, const float *, int32_t, int32_t *
+        ) noexcept nogil
+
+    ctypedef struct kf_instruction_set:
+        const char *name
+        kf_kernels float32, float64, mixed
+
+    const kf_instruction_set *kf_supported_set(int index)
+
+
+cdef extern from "pool.h" nogil:
+    enum:
+        KF_MAX_THREADS
+
+    ctypedef void (*kf_task)(void *context, int64_t index, int worker) noexcept nogil
+    void kf_parallel_for(kf_task task, void *context, int64_t n_tasks, int n_threads)
+    double kf_clock()

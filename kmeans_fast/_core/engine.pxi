@@ -1,0 +1,171 @@
+# Lloyd's iteration. The loop is typed because on small data Python would cost more than the steps.
+
+@cython.final
+cdef class Engine:
+    """Centres, labels, bounds and sums for one number of clusters, reused from run to run."""
+
+    cdef readonly Rows rows
+    cdef readonly int32_t k
+    cdef readonly int n_iter
+    cdef readonly bint converged
+    cdef Arena arena
+    cdef Assigner assigner
+    cdef Sums sums
+    cdef object center_array, label_array
+    cdef char *centers
+    cdef double *shifts  # per centre: its squared move in the last update, or -1 for none
+    cdef double changed_share, variance
+    cdef object report
+
+    def __init__(self, Rows rows, int32_t k):
+        self.rows, self.k, self.arena = rows, k, Arena()
+        self.center_array = empty_array((k, rows.d), rows.array.dtype)
+        self.centers = <char *>address_of(self.center_array)
+        self.label_array = empty_array(rows.n + KF_MAX_LANES, "i4")
+        cdef int32_t *labels = <int32_t *>address_of(self.label_array)
+        memset(labels + rows.n, 0, KF_MAX_LANES * sizeof(int32_t))
+        self.assigner = Assigner.create(rows, k, labels, True)
+        self.sums = Sums.create(rows, k, labels, rows.weight_data)
+        self.shifts = self.arena.doubles(k)
+        self.variance = -1
+
+    def start(self, centers):
+        """Begin afresh from these centres."""
+        memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
+        self.assigner.forget()
+        self.sums.restart(self.centers, self.rows.center_item)
+        self.changed_share = 1
+
+    def lloyd(self, int max_iter, double tol, report=None):
+        """Alternate assignment and update until no centre moves, `tol` is met or `max_iter` is.
+
+        The labels are then those of the final centres. `report(iteration, wcss)` sees each step.
+        """
+        cdef bint settled
+        self.report, self.converged = report, True
+        with nogil:
+            self.assign()
+            for self.n_iter in range(1, max_iter + 1):
+                if self.report is not None:
+                    self.send_report()
+                if self.count_empty():
+                    refill_empty(self.assigner, self.sums, self.centers)
+                if not self.update():
+                    break
+                settled = tol > 0 and self.meets(tol)
+                self.assign()
+                if settled and not self.count_empty():
+                    break
+            else:
+                self.converged = False
+
+    cdef int assign(self) except -1 nogil:
+        self.assigner.assign(self.centers, self.changed_share)
+        self.changed_share = self.sums.follow_labels() / <double>self.rows.n
+        return 0
+
+    cdef int update(self) except -1 nogil:
+        """Move each centre to its cluster's mean. Returns whether any moved."""
+        cdef int32_t cluster
+        self.rows.team.run(update_task, <void *>self, ceil_div(self.k, MERGE_CLUSTERS),
+                           self.rows.team.size_for(2.0 * self.k * self.rows.d))
+        for cluster in range(self.k):
+            if self.shifts[cluster] >= 0:
+                return True
+        return False
+
+    cdef void update_centers(self, int64_t task) noexcept nogil:
+        cdef int64_t cluster, j, d = self.rows.d
+        cdef int item = self.rows.center_item
+        cdef double before, gap, shift
+        cdef bint moved
+        for cluster in range(task * MERGE_CLUSTERS, min((task + 1) * MERGE_CLUSTERS, self.k)):
+            shift, moved = 0, False
+            if self.sums.clusters[cluster].changed and self.sums.clusters[cluster].n_weighted_rows:
+                for j in range(d):
+                    before = value_at(self.centers, cluster * d + j, item)
+                    set_value(self.centers, cluster * d + j, item, self.sums.mean(cluster, j))
+                    gap = value_at(self.centers, cluster * d + j, item) - before
+                    shift += gap * gap
+                    moved |= gap != 0
+            self.sums.clusters[cluster].changed = False
+            self.shifts[cluster] = shift if moved else -1
+
+    cdef int meets(self, double tol) except -1 nogil:
+        """scikit-learn's rule, and the objective has stopped falling too.
+
+        One far row inflates the variance, and the first rule alone would then stop at once.
+        """
+        cdef double shift = 0, fall = 0, objective = 0
+        cdef int32_t cluster
+        for cluster in range(self.k):
+            shift += max(self.shifts[cluster], 0)
+            fall += max(self.shifts[cluster], 0) * self.sums.clusters[cluster].weight
+            objective += self.sums.clusters[cluster].scatter
+        if fall > tol * objective:
+            return False
+        if self.variance < 0:
+            self.measure_variance()
+        return shift <= tol * self.variance
+
+    cdef int measure_variance(self) except -1 with gil:
+        """The mean variance of the features, without weights."""
+        cdef Sums unweighted = self.sums
+        if self.rows.weight_data != NULL:
+            unweighted = Sums.create(self.rows, self.k, self.assigner.labels, NULL)
+            with nogil:
+                unweighted.restart(self.centers, self.rows.center_item)
+                unweighted.follow_labels()
+        self.variance = unweighted.total_ss() / (self.rows.n * self.rows.d)
+        return 0
+
+    cdef int send_report(self) except -1 with gil:
+        self.report(self.n_iter, self.wcss())
+        return 0
+
+    cdef int32_t count_empty(self) noexcept nogil:
+        cdef int32_t cluster, count = 0
+        for cluster in range(self.k):
+            count += self.sums.clusters[cluster].n_weighted_rows == 0
+        return count
+
+    cdef inline double cluster_wcss(self, int32_t cluster) noexcept nogil:
+        return self.sums.wcss_about(
+            cluster, self.centers + cluster * self.rows.center_bytes, self.rows.center_item
+        )
+
+    cpdef double wcss(self):
+        cdef double total = 0
+        cdef int32_t cluster
+        for cluster in range(self.k):
+            total += self.cluster_wcss(cluster)
+        return total
+
+    @property
+    def n_empty(self):
+        return self.count_empty()
+
+    def total_ss(self):
+        return self.sums.total_ss()
+
+    def copy_centers(self):
+        return self.center_array.copy()
+
+    def view_labels(self):
+        """The labels in place: they change when the engine runs again."""
+        return self.label_array[:self.rows.n]
+
+    def describe_clusters(self):
+        """Each cluster's number of rows and WCSS."""
+        sizes, wcss = empty_array(self.k, "i8"), empty_array(self.k, "f8")
+        cdef int64_t *size_data = <int64_t *>address_of(sizes)
+        cdef double *wcss_data = <double *>address_of(wcss)
+        cdef int32_t cluster
+        for cluster in range(self.k):
+            size_data[cluster] = self.sums.clusters[cluster].n_rows
+            wcss_data[cluster] = self.cluster_wcss(cluster)
+        return sizes, wcss
+
+
+cdef void update_task(void *engine, int64_t task, int worker) noexcept nogil:
+    (<Engine>engine).update_centers(task)

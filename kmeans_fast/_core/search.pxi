@@ -1,0 +1,132 @@
+# One thread's candidates, and the exact recheck that decides between them.
+
+cdef struct Search:
+    kf_candidates found
+    int32_t *ids  # per candidate: its centre
+    double *sq_distances  # per candidate
+    int32_t *n_candidates  # per row; zero between blocks
+    double *least  # per row
+    void *tile
+    double byte_credit  # cycles that the byte screen has saved of late, less those it has wasted
+    char[CACHE_LINE] padding
+
+
+cdef struct Block:
+    kf_rows rows
+    int32_t n_rows
+    int32_t *labels
+    float *upper
+    float *lower  # per group, `stride` apart; NULL if no bounds are kept
+    int64_t stride
+    const int32_t *slot_groups
+
+
+cdef Search *create_searches(
+    Rows rows, Arena arena, int n_threads, int64_t block_size, int64_t capacity, Screen screen
+) except NULL:
+    cdef Search *searches = <Search *>arena.zeros(n_threads, sizeof(Search))
+    cdef Search *search
+    cdef int worker
+    for worker in range(n_threads):
+        search = searches + worker
+        search.found = kf_candidates(
+            arena.ints(capacity), arena.ints(capacity), arena.floats(capacity), 0, capacity
+        )
+        search.ids, search.sq_distances = arena.ints(capacity), arena.doubles(capacity)
+        search.n_candidates = <int32_t *>arena.zeros(block_size, sizeof(int32_t))
+        search.least = arena.doubles(block_size)
+        if screen != PLAIN:
+            search.tile = arena.take(1, rows.tile_bytes())
+    return searches
+
+
+cdef void list_all(
+    Search *search, const int32_t *picks, int32_t n_picks, int32_t first, int32_t count
+) noexcept nogil:
+    """The plain path: every pair is a candidate."""
+    cdef int32_t i, slot
+    cdef int64_t n_found = 0
+    for i in range(n_picks):
+        for slot in range(first, first + count):
+            search.found.rows[n_found], search.found.slots[n_found] = picks[i], slot
+            n_found += 1
+    search.found.count = n_found
+
+
+cdef void settle_byte_account(
+    Search *search, int64_t d, bint used, double n_pairs, double n_rechecks
+) noexcept nogil:
+    """Credit the byte screen with what it saves, so that it rests where it does not pay.
+
+    One feature on a large scale, for one, leaves it too coarse to separate the centres. While it
+    rests it earns a little, and so is tried again now and then.
+    """
+    cdef double saved = n_pairs * d / 20.0
+    if used:
+        search.byte_credit = min(search.byte_credit + saved - n_rechecks * (20 + d / 4.0), 4 * saved)
+    else:
+        search.byte_credit += saved / 32
+
+
+cdef inline void note_loser(Block *block, int32_t row, int32_t slot, float bound) noexcept nogil:
+    cdef float *lower = block.lower + block.slot_groups[slot] * block.stride + row
+    lower[0] = min(lower[0], bound)
+
+
+cdef void label_sole_candidates(Search *search, Block *block, const int32_t *ids) noexcept nogil:
+    """Label the rows with one candidate left, and keep only the other rows' candidates."""
+    cdef int32_t *rows = search.found.rows
+    cdef int32_t *slots = search.found.slots
+    cdef int32_t *n_candidates = search.n_candidates
+    cdef const float *lower = search.found.lower
+    cdef int64_t i, n_kept = 0, n_open = 0
+    cdef int32_t row, slot
+    cdef bint kept
+    for i in range(search.found.count):
+        row, slot = rows[i], slots[i]
+        kept = lower[i] <= block.upper[row]  # a later panel may have tightened it
+        if block.lower != NULL and not kept:
+            note_loser(block, row, slot, lower[i])
+        rows[n_kept], slots[n_kept] = row, slot
+        n_candidates[row] += kept
+        n_kept += kept
+    for i in range(n_kept):
+        row, slot = rows[i], slots[i]
+        block.labels[row] = ids[slot]
+        rows[n_open], slots[n_open] = row, slot
+        # With no finite bound the row may hold a NaN, which only the recheck reports.
+        n_open += (n_candidates[row] > 1) | (block.upper[row] == INFINITY)
+    memset(n_candidates, 0, block.n_rows * sizeof(int32_t))
+    search.found.count = n_open
+
+
+cdef void recheck(Search *search, Block *block, Rows rows, Panel panel) noexcept nogil:
+    """Label each listed row by the canonical distance, with ties to the lowest index."""
+    cdef const int32_t *listed = search.found.rows
+    cdef int32_t *ids = search.ids
+    cdef double *squares = search.sq_distances
+    cdef double *least = search.least
+    cdef int64_t count = search.found.count, i
+    cdef int32_t row
+    cdef bint wins
+    for i in range(count):
+        ids[i] = panel.ids[search.found.slots[i]]
+        least[listed[i]], block.labels[listed[i]] = INFINITY, 0
+    rows.kernels.distances(&block.rows, listed, panel.centers, ids, count, squares)
+    for i in range(count):
+        row = listed[i]
+        wins = (squares[i] < least[row]) | ((squares[i] == least[row]) & (ids[i] < block.labels[row]))
+        block.labels[row] += wins * (ids[i] - block.labels[row])  # a branch would be a coin toss
+        least[row] = min(least[row], squares[i])
+    for i in range(count):
+        row = listed[i]
+        if least[row] == INFINITY or (
+            squares[i] < LEAST_SQUARE and least[row] > 0 and ids[i] != block.labels[row]
+        ):
+            rows.team.report_out_of_range()
+        if block.lower == NULL:
+            continue
+        if ids[i] == block.labels[row]:
+            block.upper[row] = rows.above(squares[i])
+        else:
+            note_loser(block, row, search.found.slots[i], rows.below(squares[i]))

@@ -1,0 +1,76 @@
+# Runs tasks on the pool, and lets Ctrl-C and numeric faults stop them.
+
+cdef double SIGNAL_INTERVAL = 0.05  # seconds
+cdef double WORK_PER_THREAD = 12e3  # cycles; with less, handing work over costs more than it saves
+
+
+class OutOfRange(ArithmeticError):
+    """A value is not finite, or its square leaves the range of float64."""
+
+
+@cython.final
+cdef class Team:
+    """The threads of one caller."""
+
+    cdef int n_threads
+    cdef atomic[bint] stopped
+    cdef object interruption
+    cdef double next_check
+    cdef kf_task task
+    cdef void *context
+
+    def __cinit__(self, int n_threads):
+        self.n_threads = min(n_threads, KF_MAX_THREADS)
+        self.next_check = kf_clock() + SIGNAL_INTERVAL
+
+    cdef int size_for(self, double cycles) noexcept nogil:
+        return <int>max(1.0, min(cycles / WORK_PER_THREAD, <double>self.n_threads))
+
+    cdef int run(self, kf_task task, void *context, int64_t n_tasks, int n_threads) except -1 nogil:
+        self.task, self.context = task, context
+        kf_parallel_for(guarded_task, <void *>self, n_tasks, n_threads)
+        return self.raise_cause() if self.stopped.load() else 0
+
+    cdef void report_out_of_range(self) noexcept nogil:
+        self.stopped.store(True)
+
+    cdef int raise_cause(self) except -1 with gil:
+        raise self.interruption or OutOfRange()
+
+    cdef void check_signals(self) noexcept with gil:
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            self.interruption = error
+            self.stopped.store(True)
+
+    cdef void run_one(self, int64_t index, int worker) noexcept nogil:
+        if self.stopped.load():
+            return
+        self.task(self.context, index, worker)
+        if worker == 0 and kf_clock() > self.next_check:
+            self.check_signals()
+            self.next_check = kf_clock() + SIGNAL_INTERVAL
+
+
+cdef void guarded_task(void *team, int64_t index, int worker) noexcept nogil:
+    (<Team>team).run_one(index, worker)
+
+
+def run_side_by_side(function, int64_t n_calls, int n_threads):
+    """Call `function(index, worker)` for each index, on the pool. An error stops later calls."""
+    cdef list errors = []
+    cdef tuple job = (function, errors)
+    with nogil:
+        kf_parallel_for(python_task, <void *>job, n_calls, n_threads)
+    if errors:
+        raise errors[0]
+
+
+cdef void python_task(void *job, int64_t index, int worker) noexcept with gil:
+    function, errors = <tuple>job
+    try:
+        if not errors:
+            function(index, worker)
+    except BaseException as error:
+        errors.append(error)

@@ -1,0 +1,133 @@
+"""A whole fit: starts, Lloyd's iteration, refinement, and the best of the restarts."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._exceptions import ConvergenceWarning
+from kmeans_fast._options import Options
+from kmeans_fast._random import open_stream
+from kmeans_fast._seeding import Start, draw_start, given_start, warn_few_distinct_rows
+from kmeans_fast._types import Indices, Labels, Matrix, Vector
+from kmeans_fast._validation import Guard, check_enough_rows
+
+# Values in X. Below the range a restart is over before a thread could take the GIL; above it,
+# splitting each pass keeps a thread busy.
+SIDE_BY_SIDE_LEAST, SIDE_BY_SIDE_MOST_PER_THREAD = 2_000, 50_000
+LEAST_TOTAL_SS = 1e-280
+
+
+class Solution(NamedTuple):
+    centers: Matrix
+    labels: Labels
+    wcss: float
+    n_iter: int
+    converged: bool
+    sizes: Indices
+    cluster_wcss: Vector
+    total_ss: float
+    n_empty: int
+
+
+def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
+    check_enough_rows(k, rows.n, rows.weights)
+    if isinstance(options.init, str) or callable(options.init):
+        stream = open_stream(options.random_state, shared_with_user=callable(options.init))
+        starts = [draw_start(options.init, rows, k, stream) for _ in range(options.n_init)]
+        given = None
+    else:
+        starts = [given_start(options.init, rows, k, "init")]
+        given = starts[0](rows)
+
+    small = SIDE_BY_SIDE_LEAST < rows.array.size < SIDE_BY_SIDE_MOST_PER_THREAD * rows.n_threads
+    together = small and len(starts) > 1 and rows.n_threads > 1 and not options.verbose
+    with Guard(rows.array, given, "init"):
+        best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, starts, options))
+        if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
+            raise _core.OutOfRange
+    return best
+
+
+def in_turn(rows: _core.Rows, k: int, starts: list[Start], options: Options) -> Iterator[Solution]:
+    engine = None
+    for number, start in enumerate(starts, 1):
+        if options.verbose:
+            print(f"Start {number} of {len(starts)}, with {k} clusters")
+        centers = start(rows)  # before the engine, so that their buffers are not held together
+        engine = engine or _core.Engine(rows, k)
+        yield solve(engine, centers, options, is_last=number == len(starts))
+
+
+def side_by_side(
+    rows: _core.Rows, k: int, starts: list[Start], options: Options
+) -> Iterator[Solution]:
+    """One restart to a thread, in waves, so that few solutions are held at once."""
+    engines: dict[int, _core.Engine] = {}
+    wave: dict[int, Solution] = {}
+
+    def run(index: int, worker: int) -> None:
+        if worker not in engines:
+            own_rows = _core.Rows(rows.array, 1, rows.weights, cacheable=True)
+            engines[worker] = _core.Engine(own_rows, k)
+        engine = engines[worker]
+        wave[index] = solve(engine, starts[first + index](engine.rows), options, is_last=False)
+
+    for first in range(0, len(starts), size := 8 * rows.n_threads):
+        count = min(size, len(starts) - first)
+        _core.run_side_by_side(run, count, rows.n_threads)
+        yield from (wave.pop(index) for index in range(count))
+
+
+def solve(engine: _core.Engine, centers: Matrix, options: Options, is_last: bool) -> Solution:
+    engine.start(centers)
+    engine.lloyd(options.max_iter, options.tol, print_iteration if options.verbose else None)
+    n_iter = engine.n_iter
+    labels = engine.view_labels()
+    return Solution(
+        engine.copy_centers(),
+        labels if is_last else labels.copy(),
+        engine.wcss(),
+        n_iter,
+        engine.converged,
+        *engine.describe_clusters(),
+        engine.total_ss(),
+        engine.n_empty,
+    )
+
+
+def print_iteration(iteration: int, wcss: float) -> None:
+    print(f"Iteration {iteration}: WCSS {wcss:.10g}")
+
+
+def keep_better(best: Solution, other: Solution) -> Solution:
+    """The same partition found again is lower only by rounding, and does not count."""
+    if other.wcss >= best.wcss:
+        return best
+    renamed = np.empty(len(best.centers), np.int32)
+    renamed[other.labels] = best.labels
+    return best if np.array_equal(renamed[other.labels], best.labels) else other
+
+
+def has_distinct_rows(rows: _core.Rows) -> bool:
+    counts = True if rows.weights is None else rows.weights[:, None] > 0
+    highest = rows.array.max(axis=0, where=counts, initial=-np.inf)
+    return bool((highest > rows.array.min(axis=0, where=counts, initial=np.inf)).any())
+
+
+def warn_if_unfinished(solution: Solution, options: Options, stacklevel: int) -> None:
+    k = len(solution.centers)
+    if not solution.converged:
+        warnings.warn(
+            f"k-means with {k} clusters had not converged after max_iter={options.max_iter} "
+            "iterations. Raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=stacklevel + 1,
+        )
+    elif solution.n_empty:
+        warn_few_distinct_rows(k - solution.n_empty, k, stacklevel + 2)

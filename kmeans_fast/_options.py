@@ -1,0 +1,47 @@
+"""A fit's options, checked and with their defaults resolved."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from kmeans_fast._seeding import METHODS
+from kmeans_fast._types import Init, Seed
+from kmeans_fast._validation import check_choice, check_count, check_seed, check_tolerance
+
+MOST_ITERATIONS = 2**31 - 2
+
+
+class Options(NamedTuple):
+    init: Init
+    n_init: int
+    max_iter: int
+    tol: float
+    refine: str | None
+    random_state: Seed
+    verbose: bool
+
+
+def check_options(model: Any) -> Options:
+    """From an object with the parameters of `KMeans` as attributes."""
+    init = model.init
+    named = isinstance(init, str | None)
+    if named:
+        check_choice(init, "init", METHODS, ", or give an array of centres or a callable")
+    if isinstance(model.n_init, str) and model.n_init == "auto":
+        n_init = 1 if named and init.endswith("k-means++") else 10
+    else:
+        n_init = check_count(model.n_init, "n_init", ", or 'auto'")
+    check_choice(model.refine, "refine", ("auto", "deep", None))
+    check_choice(model.algorithm, "algorithm", ("auto", "lloyd", "elkan"))
+    check_choice(model.copy_x, "copy_x", (True, False))
+    check_seed(model.random_state)
+    verbose = model.verbose
+    return Options(
+        init,
+        n_init if named or callable(init) else 1,  # runs from one array would all be the same
+        min(check_count(model.max_iter, "max_iter"), MOST_ITERATIONS),
+        check_tolerance(model.tol),
+        None if model.refine == "auto" and not (named and init == "k-means++") else model.refine,
+        model.random_state,
+        verbose if isinstance(verbose, bool) else check_count(verbose, "verbose", least=0) > 0,
+    )

@@ -1,0 +1,19 @@
+"""Names for the types that cross the package's interfaces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Matrix: TypeAlias = NDArray[np.floating[Any]]
+Vector: TypeAlias = NDArray[np.float64]
+Labels: TypeAlias = NDArray[np.int32]
+Indices: TypeAlias = NDArray[np.int64]
+
+# Quoted, because NumPy loads its random module on first use and importing should stay quick.
+Random: TypeAlias = "np.random.RandomState | np.random.Generator"
+Seed: TypeAlias = "int | np.integer[Any] | Random | None"
+Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]

@@ -1,0 +1,72 @@
+"""Screens and bounds change the time, never a bit of the result."""
+
+import os
+
+import numpy as np
+import pytest
+from datasets import HARD, hard_case
+
+from kmeans_fast import _core
+from kmeans_fast._seeding import plusplus_indices
+
+SEEDS = range(int(os.environ.get("KMEANS_FAST_TEST_SEEDS", "4")))
+NO_BOUNDS, ONE_GROUP = -1, 1 << 20
+METHODS = [
+    {},
+    {"screen": "floats", "group_size": NO_BOUNDS},
+    {"screen": "floats", "group_size": ONE_GROUP},
+    {"screen": "floats", "group_size": 4},
+    {"screen": "bytes", "group_size": ONE_GROUP},
+    {"screen": "bytes", "group_size": 7},
+    {"screen": "bytes", "group_size": 16, "cacheable": False},
+]
+
+pytestmark = [pytest.mark.usefixtures("every_isa"), pytest.mark.parametrize("kind", HARD)]
+
+
+def make_rows(X, method, n_threads=2, **more):
+    return _core.Rows(X, n_threads, **{"cacheable": True, **method, **more})
+
+
+def run_lloyd(rows, start):
+    engine = _core.Engine(rows, len(start))
+    engine.start(start)
+    history = []
+    engine.lloyd(12, 0, lambda iteration, wcss: history.append(wcss))
+    return engine.view_labels().tobytes(), engine.copy_centers().tobytes(), history
+
+
+def test_lloyd_matches_the_plain_path(kind):
+    for seed in SEEDS:
+        X, start = hard_case(kind, seed)
+        expected = run_lloyd(make_rows(X, {"screen": "plain"}, n_threads=1), start)
+        for method in METHODS:
+            assert run_lloyd(make_rows(X, method), start) == expected, (seed, method)
+
+
+def test_one_assignment_matches_the_plain_path(kind):
+    for seed in SEEDS:
+        X, centers = hard_case(kind, seed)
+        if seed % 2:
+            centers = (centers.astype(np.float64) + centers[::-1]) / 2
+        results = []
+        for screen in ("plain", "floats", "bytes"):
+            labels, squares = np.empty(len(X), np.int32), np.empty(len(X))
+            rows = make_rows(X, {"screen": screen}, wide=centers.itemsize == 8)
+            _core.assign(rows, centers, labels, squares)
+            results.append((labels.tobytes(), squares.tobytes()))
+        assert results[0] == results[1] == results[2], seed
+
+
+def test_seeding_matches_the_plain_path(kind):
+    for seed in SEEDS:
+        X, start = hard_case(kind, seed)
+        rng = np.random.default_rng(seed)
+        k, n_trials = min(len(start), 40), rng.choice([1, 3, 6, 35])
+        uniforms = rng.random(1 + (k - 1) * n_trials)
+        weights = rng.integers(4, size=len(X)) + 0.5 if seed % 2 else None
+        plain, floats, codes = (
+            plusplus_indices(make_rows(X, {"screen": screen}, weights=weights), k, uniforms)[0]
+            for screen in ("plain", "floats", "bytes")
+        )
+        assert plain.tolist() == floats.tolist() == codes.tolist(), seed
