@@ -107,6 +107,10 @@ def _as_float32(problem: Problem) -> tuple[Array, Array]:
 
 class Faiss(Entrant):
     def lloyd(self, problem: Problem) -> Call:
+        """It stops when its float32 objective repeats, which can be before the labels settle.
+
+        That can only favour it, whereas forcing it on would penalise it where all converge.
+        """
         X, start = _as_float32(problem)
         kmeans = self.library.Kmeans
         all_rows = {"min_points_per_centroid": 1, "max_points_per_centroid": len(X)}
