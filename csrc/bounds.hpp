@@ -2,8 +2,7 @@
 // Per-row arrays are padded to whole vectors, with valid labels in the padding.
 #pragma once
 
-#include "kernels.h"
-#include "simd.hpp"
+#include "tile.hpp"
 
 namespace {
 
@@ -18,39 +17,43 @@ void loosen_bounds(const kf_bounds *given) {
     int32_t *own_group = block.scratch, *in_doubt = own_group + block.stride;
     int32_t *doubtful = block.lists + block.n_groups * block.stride, n_doubtful = 0;
 
-    auto raise_upper = [&](int32_t i) __attribute__((always_inline)) {
-        Ints drift = look_up(block.drifts, block.n_centers, block.labels + i);
-        store(block.upper + i, load<Floats>(block.upper + i) * round_up + Floats(drift));
-        return drift & (KF_MAX_GROUPS - 1);
-    };
-    auto overlaps = [&](float *lower, float drift, int32_t i) __attribute__((always_inline)) {
-        Floats bound = load<Floats>(lower + i);
-        if (drift > 0) store(lower + i, bound = bound * round_down - drift);
-        return bound <= load<Floats>(block.upper + i);
+    enum { own, nearby, horizon, group_word };
+    auto raise_upper = [&](int32_t i, Floats *drift) __attribute__((always_inline)) {
+        transpose_in([&](int l) { return load<Quad<float>>(block.drifts + block.labels[i + l]); }, drift);
+        Floats upper = load<Floats>(block.upper + i) * round_up + drift[own];
+        store(block.upper + i, upper);
+        return upper;
     };
     auto list = [&](int32_t *to, int32_t i, Ints mask) __attribute__((always_inline)) {
         return compress(to, lane_numbers() + i, bits(mask) & first_bits(block.n_rows - i));
     };
 
+    Floats drift[4];
     if (block.n_groups == 1) {
-        const float drift = block.group_drifts[0];
+        const float any_drift = block.group_drifts[0];
         for (int32_t i = 0; i < block.n_rows; i += lanes) {
-            raise_upper(i);
-            n_doubtful += list(doubtful + n_doubtful, i, overlaps(block.lower, drift, i));
+            Floats upper = raise_upper(i, drift), lower = load<Floats>(block.lower + i) * round_down;
+            // A centre beyond the horizon is no nearer than that less `upper`, however far it went.
+            Floats local = min(drift[horizon] - upper, lower - drift[nearby]);
+            store(block.lower + i, lower = max(local, lower - any_drift));
+            n_doubtful += list(doubtful + n_doubtful, i, lower <= upper);
         }
         block.counts[1] = n_doubtful;
         return;
     }
     for (int32_t i = 0; i < block.n_rows; i += lanes) {
-        store(own_group + i, raise_upper(i));
+        raise_upper(i, drift);
+        store(own_group + i, drift[group_word]);
         store(in_doubt + i, Ints{});
     }
     for (int32_t group = 0; group < block.n_groups; ++group) {
-        float *lower = block.lower + group * block.stride;
-        const float drift = block.group_drifts[group];
+        float *bounds = block.lower + group * block.stride;
+        const float group_drift = block.group_drifts[group];
         int32_t *rows = block.lists + group * block.stride, count = 0;
         for (int32_t i = 0; i < block.n_rows; i += lanes) {
-            Ints doubt = overlaps(lower, drift, i);
+            Floats lower = load<Floats>(bounds + i);
+            if (group_drift > 0) store(bounds + i, lower = lower * round_down - group_drift);
+            Ints doubt = lower <= load<Floats>(block.upper + i);
             store(in_doubt + i, load<Ints>(in_doubt + i) | doubt);
             count += list(rows + count, i, doubt & (load<Ints>(own_group + i) != group));
         }
@@ -66,10 +69,10 @@ void loosen_bounds(const kf_bounds *given) {
 }
 
 int32_t pick_beyond(const float *upper, const int32_t *labels, int32_t n_rows, const float *limits,
-                    int32_t n_limits, int32_t *picks) {
+                    int32_t *picks) {
     int32_t count = 0;
     for (int32_t i = 0; i < n_rows; i += lanes) {
-        Ints beyond = load<Floats>(upper + i) > Floats(look_up(limits, n_limits, labels + i));
+        Ints beyond = load<Floats>(upper + i) > Floats(gather(limits, labels + i));
         count += compress(picks + count, lane_numbers() + i, bits(beyond) & first_bits(n_rows - i));
     }
     return count;

@@ -7,12 +7,6 @@
 
 namespace {
 
-KF_INLINE void prefetch(const void *from, int64_t n_bytes) {
-    auto bytes = static_cast<const char *>(from);
-    for (int64_t at = 0; at < n_bytes; at += 64) __builtin_prefetch(bytes + at);
-    __builtin_prefetch(bytes + n_bytes - 1);
-}
-
 // Outside this range a sum of squares has overflowed, or has lost digits to underflow.
 template <class Real>
 constexpr Real least_square = sizeof(Real) == 4 ? 1e-28 : 1e-290;
@@ -66,7 +60,13 @@ void distances_by(const kf_rows *block, const int32_t *picks, const void *all_ce
                   const int32_t *ids, int64_t count, double *out) {
     const int64_t d = block->n_features;
     const Row *data = static_cast<const Row *>(block->data);
-    for (int64_t i = 0; i < count; i += 4) {
+    // Scattered rows are fetched early; the hardware follows a dense run by itself.
+    const bool scattered = count > 4 && d * sizeof(Row) >= 32 && picks[count - 1] - picks[0] != count - 1 &&
+                           picks[count - 1] != picks[0];
+    const int64_t ahead = 4 + 2048 / (d * sizeof(Row) + 64);
+    for (int64_t i = 0, fetched = 0; i < count; i += 4) {
+        for (; scattered && fetched < min(i + 4 + ahead, count); ++fetched)
+            prefetch(data + picks[fetched] * d, d * sizeof(Row));
         const Row *rows[4];
         const Real *centers[4];
         KF_UNROLL for (int p = 0; p < 4; ++p) {

@@ -3,6 +3,7 @@
 
 #include "bounds.hpp"
 #include "dense.hpp"
+#include "pack.hpp"
 #include "scan.hpp"
 
 namespace {
@@ -13,11 +14,10 @@ constexpr kf_kernels kernels_for() {
     table.distances = distances<Row, Real>;
     table.transform = transform<Row, Real>;
     table.move_rows = move_rows<Row>;
-    table.pack_floats = pack_floats<Real>;
+    table.pack = pack<Real>;
 #if defined(KF_BYTE_PRODUCTS)
-    table.code_size = code_size;
-    table.pack_bytes = encode<Real, Real, true>;
-    table.encode_rows = encode<Row, Real, false>;
+    table.code_size = row_code_size;
+    table.encode_rows = encode_rows<Row, Real>;
 #endif
     table.scan_nearest = scan<Nearest, Row, Real>;
     table.scan_within = scan<Within, Row, Real>;

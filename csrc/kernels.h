@@ -13,7 +13,6 @@ enum {
     KF_TILE_ROWS = 2 * KF_MAX_LANES,
     KF_SLAB_CENTERS = 2 * KF_MAX_LANES,
     KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
-    KF_MAX_GROUPS = 256,           /* groups whose index fits in the low byte of a drift */
     KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
 };
 
@@ -26,15 +25,15 @@ typedef struct {
     double scale;       /* a power of two */
 } kf_rows;
 
-/* Heads each row or centre of the byte screen, which stands for step * (its integers). */
-typedef struct {
-    float step, residual, sq_norm, norm;
-} kf_code_header;
+/* From the coarsest and quickest to the finest. */
+typedef enum { KF_BYTES, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
 
 /* Centres as a screen reads them. A centre's place in `packed` is its slot. */
 typedef struct {
-    const void *packed;
-    int32_t first, count;         /* the slots to scan */
+    kf_screen screen;
+    float *packed;                /* up to n_features + 8 words a slot, in whole vectors of slots */
+    float *steps;                 /* byte screen: the value of 1 in each slot's code */
+    int32_t first, count;         /* the slots to scan; `first` is a multiple of 4 */
     float max_norm, max_residual; /* byte screen: the largest of any centre, in its own steps */
 } kf_panel;
 
@@ -47,7 +46,7 @@ typedef struct {
 
 typedef struct {
     kf_rows rows;
-    const uint8_t *codes; /* the rows for the byte screen; NULL selects the float screen */
+    const uint8_t *codes; /* the rows as the byte screen reads them */
     const int32_t *picks; /* the rows to scan */
     int32_t n_picks;
     float *upper;    /* per row: only centres within this distance matter */
@@ -56,14 +55,21 @@ typedef struct {
     void *tile;      /* scratch for KF_TILE_ROWS * (n_features + 16) floats */
 } kf_scan;
 
+/* What the rows of one cluster need to know of the centres' last move. */
+typedef struct {
+    float own;     /* how far their centre went */
+    float nearby;  /* the farthest that any other centre within `horizon` of it went */
+    float horizon; /* no other centre that moved is nearer to it than this */
+    int32_t group;
+} kf_drift;
+
 /* One block's bounds, and the lists of rows whose bounds no longer prove their label. */
 typedef struct {
     int32_t n_rows, n_groups;
     int64_t stride; /* between groups in `lower` and `lists`; whole vectors, with one to spare */
     const int32_t *labels;
     float *upper, *lower;
-    const int32_t *drifts; /* per centre: a float's bits, with its group in the low byte */
-    int32_t n_centers;
+    const kf_drift *drifts;
     const float *group_drifts;
     int32_t *lists, *counts; /* out: per group (if several), then all of them as group n_groups */
     int32_t *scratch;        /* 2 * stride */
@@ -98,11 +104,10 @@ typedef struct {
     /* Moves each row whose label changed between the tallies. Returns how many did. */
     int64_t (*move_rows)(const kf_rows *, int64_t n_rows, const kf_sums *);
 
-    void (*pack_floats)(const kf_rows *centers, const int32_t *ids, int32_t count, float *out);
-    /* The three byte-screen entries are NULL where the instruction set has no byte products. */
-    int64_t (*code_size)(int64_t n_features, int of_center);
-    void (*pack_bytes)(const kf_rows *centers, const int32_t *ids, int32_t count, void *tile,
-                       uint8_t *out);
+    /* Fills a panel with centres ids[0..count). Returns 0 if its screen cannot hold one. */
+    int (*pack)(const kf_rows *centers, const int32_t *ids, void *tile, kf_panel *);
+    /* These two are NULL where the instruction set has no byte products. */
+    int64_t (*code_size)(int64_t n_features);
     void (*encode_rows)(const kf_rows *, const int32_t *picks, int32_t count, void *tile,
                         uint8_t *out);
 
@@ -117,7 +122,7 @@ typedef struct {
     void (*loosen_bounds)(const kf_bounds *);
     /* Lists the rows with upper[i] > limits[labels[i]]. Returns how many. */
     int32_t (*pick_beyond)(const float *upper, const int32_t *labels, int32_t n_rows,
-                           const float *limits, int32_t n_limits, int32_t *picks);
+                           const float *limits, int32_t *picks);
 } kf_kernels;
 
 typedef struct {

@@ -2,29 +2,9 @@
 #pragma once
 
 #include "byte_screen.hpp"
-#include "dense.hpp"
-#include "float_screen.hpp"
+#include "float_screens.hpp"
 
 namespace {
-
-KF_INLINE void append(kf_candidates &list, const Lanes &picked, Ints slots, Floats lower,
-                      unsigned chosen) {
-    compress(list.rows + list.count, load<Ints>(picked.rows), chosen);
-    compress(list.slots + list.count, slots, chosen);
-    list.count += compress(list.lower + list.count, Ints(lower), chosen);
-}
-
-// Fetches the next tile's rows a few at a time, while this one is being scored.
-struct Lookahead {
-    const char *data;
-    int64_t row_bytes;
-    const int32_t *next, *end;
-    int per_step;
-
-    KF_INLINE void step() {
-        for (int i = 0; i < per_step && next < end; ++i) prefetch(data + *next++ * row_bytes, row_bytes);
-    }
-};
 
 // A broadcast from memory is free; one from a register takes two vector operations.
 struct IndexTable {
@@ -35,55 +15,65 @@ struct IndexTable {
 };
 constexpr IndexTable indices;
 
-// Calls `visit(index, v, score)` for each centre from slot `first` and each vector of the tile.
+// Calls `visit(index, v, score)` for each centre from slot `first`, and each vector of the tile.
 template <int Vectors, class Screen, class Visit>
 KF_INLINE void score_centers(const Screen &screen, int32_t first, int count, Lookahead &lookahead,
                              Visit visit) {
-    int index = 0;
-    auto take = [&](auto constant) __attribute__((always_inline)) {
+    const int64_t stride = 4 * screen.center_words();
+    const float *quad = screen.centers + first / 4 * stride;
+    int64_t index = 0;
+    auto take = [&](auto constant, const float *centers) __attribute__((always_inline)) {
         constexpr int size = decltype(constant)::value;
         Floats squares[size][Vectors];
-        screen.template squares<Vectors, size>(first + index, squares);
+        screen.template squares<Vectors, size>(centers, squares);
         KF_UNROLL for (int c = 0; c < size; ++c, ++index)
             KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                visit(index, v, (Ints(squares[c][v]) & ~index_bits) | splat<Ints>(indices.of[index]));
+                visit(index, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index]);
     };
-    do {
+    for (; index + 4 <= count; quad += stride) {
         lookahead.step();
-        if (index + 4 > count) break;
-        take(std::integral_constant<int, 4>{});
-    } while (index < count);
-    if (index + 2 <= count) take(std::integral_constant<int, 2>{});
-    if (index < count) take(std::integral_constant<int, 1>{});
+        take(std::integral_constant<int, 4>{}, quad);
+    }
+    lookahead.step();
+    if (count & 2) take(std::integral_constant<int, 2>{}, quad);
+    if (count & 1) take(std::integral_constant<int, 1>{}, quad + (count & 2));
 }
 
-// Lists the candidates among one vector of rows and one panel of centres, given the least
-// scores in order. Returns the least score that is not listed.
-template <class Screen>
-KF_INLINE Ints list_candidates(const Screen &screen, int v, const Lanes &picked, unsigned open,
-                               const Ints *least, const Ints *scores, int32_t first, int count,
-                               Ints limit, kf_candidates &list) {
-    constexpr int last = Screen::n_tracked - 1;
-    const Ints crowded = least[last] <= limit;
-    const unsigned crowded_rows = bits(crowded) & open;
-    auto list_if = [&](Ints score, unsigned rows) __attribute__((always_inline)) {
-        const unsigned chosen = bits(score <= limit) & rows;
-        if (!chosen) return;
-        if (list.count + lanes > list.capacity) list.count = list.capacity;
-        else append(list, picked, (score & index_bits) + first, screen.lower(v, score), chosen);
+// One vector of rows against one panel of centres.
+struct Scores {
+    Ints least, second, of[KF_PANEL_CENTERS];
+
+    // The least score above `previous`: subtracting sends the others round to the top.
+    KF_INLINE Ints after(Ints previous, int count) const {
+        const Words base = Words(previous) + 1;
+        Words even = ~Words{}, odd = even;
+        for (int i = 0; i < count; i += 4) {
+            even = min(min(Words(of[i]) - base, Words(of[i + 2]) - base), even);
+            odd = min(min(Words(of[i + 1]) - base, Words(of[i + 3]) - base), odd);
+        }
+        return Ints(min(even, odd) + base);
+    }
+};
+
+// Not inlined, so that the hot loop has every register to itself.
+template <int Vectors, class Screen>
+__attribute__((noinline)) void fill_scores(const Screen &__restrict screen, int32_t first, int count,
+                                           Lookahead &__restrict lookahead,
+                                           Scores *__restrict scores) {
+    Ints least[Vectors], second[Vectors];
+    KF_UNROLL for (int v = 0; v < Vectors; ++v) {
+        least[v] = second[v] = splat<Ints>(INT32_MAX);
+        KF_UNROLL for (int i = 1; i < 4; ++i)
+            scores[v].of[((count - 1) & ~3) + i] = splat<Ints>(INT32_MAX);
+    }
+    auto keep = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
+        scores[v].of[index] = score;
+        second[v] = min(max(score, least[v]), second[v]);
+        least[v] = min(score, least[v]);
+        keep_in_order(second[v]);
     };
-    Ints unlisted = least[last];
-    KF_UNROLL for (int rank = last - 1; rank >= 0; --rank) {
-        list_if(least[rank], open & ~crowded_rows);
-        unlisted = least[rank] > limit ? least[rank] : unlisted;
-    }
-    if (!crowded_rows) return unlisted;
-    unlisted = splat<Ints>(no_score);
-    for (int index = 0; index < count; ++index) {
-        list_if(scores[index], crowded_rows);
-        unlisted = scores[index] > limit ? min(scores[index], unlisted) : unlisted;
-    }
-    return unlisted;
+    score_centers<Vectors>(screen, first, count, lookahead, keep);
+    KF_UNROLL for (int v = 0; v < Vectors; ++v) scores[v].least = least[v], scores[v].second = second[v];
 }
 
 struct Nearest {
@@ -93,37 +83,24 @@ struct Nearest {
         Floats upper[Vectors];
         Ints unlisted[Vectors];
         KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-            upper[v] = picked[v].read(scan.upper);
+            // A scan of every centre finds its own bound.
+            upper[v] = scan.labels ? splat<Floats>(infinity) : picked[v].read(scan.upper);
             unlisted[v] = splat<Ints>(no_score);
         }
-        for (int32_t first = panel.first, end = first + panel.count; first < end;
-             first += KF_PANEL_CENTERS) {
+        const int32_t end = panel.first + panel.count;
+        for (int32_t first = panel.first; first < end; first += KF_PANEL_CENTERS) {
             const int count = min<int>(KF_PANEL_CENTERS, end - first);
-            Ints scores[Vectors][KF_PANEL_CENTERS], least[Vectors][Screen::n_tracked];
-            KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                KF_UNROLL for (Ints &score : least[v]) score = splat<Ints>(no_score);
-            auto track = [&](int index, int v, Ints score) __attribute__((always_inline)) {
-                scores[v][index] = score;
-                KF_UNROLL for (Ints &kept : least[v]) {
-                    Ints larger = max(kept, score);
-                    kept = min(kept, score);
-                    score = larger;
-                }
-            };
-            score_centers<Vectors>(screen, first, count, lookahead, track);
-
+            Scores scores[Vectors];
+            fill_scores<Vectors>(screen, first, count, lookahead, scores);
+            Ints limit[Vectors];
             KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-                upper[v] = min(screen.upper(v, least[v][0], first), upper[v]);
-                const Ints limit = screen.limit(v, upper[v]);
-                unsigned open = picked[v].used;
-                if (scan.labels) {
-                    picked[v].write(scan.labels, least[v][0] & index_bits);
-                    open &= bits(least[v][1] <= limit);
-                }
-                Ints rest = least[v][1];
-                if (open)
-                    rest = list_candidates(screen, v, picked[v], open, least[v], scores[v], first,
-                                           count, limit, list);
+                upper[v] = min(screen.upper(v, scores[v].least, first), upper[v]);
+                limit[v] = screen.limit(v, upper[v]);
+            }
+            KF_UNROLL for (int v = 0; v < Vectors; ++v) {
+                if (scan.labels) picked[v].write(scan.labels, scores[v].least & index_bits);
+                Ints rest = list_within(screen, v, picked[v], scores[v], first, count, limit[v],
+                                        scan.labels, list);
                 unlisted[v] = min(rest, unlisted[v]);
             }
         }
@@ -131,6 +108,30 @@ struct Nearest {
             picked[v].write(scan.upper, upper[v]);
             if (scan.lower) picked[v].write(scan.lower, screen.lower(v, unlisted[v]));
         }
+    }
+
+    // Lists scores from the least up, while they are within `limit`. Returns the first one left.
+    template <class Screen>
+    static KF_INLINE Ints list_within(const Screen &screen, int v, const Lanes &picked,
+                                      const Scores &scores, int32_t first, int count, Ints limit,
+                                      bool omit_sole, kf_candidates &list) {
+        auto append = [&](Ints score, Ints chosen) __attribute__((always_inline)) {
+            const unsigned rows = bits(chosen) & picked.used;
+            if (list.count + lanes > list.capacity) return void(list.count = list.capacity);
+            compress(list.rows + list.count, load<Ints>(picked.rows), rows);
+            compress(list.slots + list.count, (score & index_bits) + first, rows);
+            list.count += compress(list.lower + list.count, Ints(screen.lower(v, score)), rows);
+        };
+        Ints within = scores.second <= limit;
+        if (omit_sole && !bits(within)) return scores.second;
+        append(scores.least, omit_sole ? within : scores.least <= limit);
+        Ints score = scores.least <= limit ? scores.second : scores.least;
+        for (int n_left = count - 1; n_left && bits(within); --n_left) {
+            append(score, within);
+            score = within ? n_left > 1 ? scores.after(score, count) : splat<Ints>(no_score) : score;
+            within = score <= limit;
+        }
+        return score;
     }
 };
 
@@ -141,9 +142,9 @@ struct Within {
         Ints limit[Vectors];
         KF_UNROLL for (int v = 0; v < Vectors; ++v)
             limit[v] = screen.limit(v, picked[v].read(scan.upper));
-        auto keep = [&](int index, int v, Ints score) __attribute__((always_inline)) {
+        auto keep = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
             const unsigned chosen = bits(score <= limit[v]) & picked[v].used;
-            store(list.slots + list.count, splat<Ints>(panel.first + index));
+            store(list.slots + list.count, splat<Ints>(panel.first + int32_t(index)));
             list.count += compress(list.rows + list.count, load<Ints>(picked[v].rows), chosen);
         };
         score_centers<Vectors>(screen, panel.first, panel.count, lookahead, keep);
@@ -184,14 +185,19 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, kf_candidates 
 template <class Goal, class Row, class Real>
 void scan(const kf_scan *given, const kf_panel *panel, kf_candidates *list) {
 #if defined(KF_BYTE_PRODUCTS)
-    if (given->codes) return scan_with<Goal, ByteScreen>(given, panel, list);
+    if (panel->screen == KF_BYTES) {
+        bool one_run = Runs(given->rows.n_features).count == 1;
+        return (one_run ? scan_with<Goal, ByteScreen<true>>
+                        : scan_with<Goal, ByteScreen<!products_wrap>>)(given, panel, list);
+    }
 #endif
+    if (panel->screen == KF_PRODUCTS)
+        return scan_with<Goal, ProductScreen<Row, Real>>(given, panel, list);
     switch (given->rows.n_features) {  // at these widths the loop would cost as much as its body
-        case 1: return scan_with<Goal, FloatScreen<Row, Real, 1>>(given, panel, list);
-        case 2: return scan_with<Goal, FloatScreen<Row, Real, 2>>(given, panel, list);
-        case 3: return scan_with<Goal, FloatScreen<Row, Real, 3>>(given, panel, list);
-        case 4: return scan_with<Goal, FloatScreen<Row, Real, 4>>(given, panel, list);
-        default: return scan_with<Goal, FloatScreen<Row, Real, 0>>(given, panel, list);
+        case 1: return scan_with<Goal, DifferenceScreen<Row, Real, 1>>(given, panel, list);
+        case 2: return scan_with<Goal, DifferenceScreen<Row, Real, 2>>(given, panel, list);
+        case 3: return scan_with<Goal, DifferenceScreen<Row, Real, 3>>(given, panel, list);
+        default: return scan_with<Goal, DifferenceScreen<Row, Real, 0>>(given, panel, list);
     }
 }
 

@@ -60,6 +60,23 @@ KF_INLINE V load(const void *from) {
 template <class V>
 KF_INLINE void store(void *to, V value) { __builtin_memcpy(to, &value, sizeof value); }
 
+KF_INLINE void prefetch(const void *from, int64_t n_bytes) {
+    auto bytes = static_cast<const char *>(from);
+    for (int64_t at = 0; at < n_bytes; at += 64) __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + n_bytes - 1);
+}
+
+// Stops the compiler from spending registers on values that a hot loop does not touch.
+template <class T>
+KF_INLINE void keep_in_memory(T &value) { __asm__("" : "+m"(value)); }
+
+// Stops it from reordering a chain of minima into a tree that needs more registers than exist.
+KF_INLINE void keep_in_order([[maybe_unused]] Ints &value) {
+#if defined(__x86_64__)
+    __asm__("" : "+v"(value));
+#endif
+}
+
 template <int... I>
 using Indices = std::integer_sequence<int, I...>;
 template <int N>
@@ -202,23 +219,11 @@ KF_INLINE int compress(void *to, Ints value, unsigned chosen) {
 
 // Scalar loads beat the gather instructions on most processors.
 template <int... I>
-KF_INLINE Ints gather(const void *table, const int32_t *at, int64_t stride, Indices<I...>) {
-    return Ints{load<int32_t>(static_cast<const char *>(table) + at[I] * stride)...};
+KF_INLINE Ints gather(const void *table, const int32_t *at, Indices<I...>) {
+    return Ints{load<int32_t>(static_cast<const int32_t *>(table) + at[I])...};
 }
-KF_INLINE Ints gather(const void *table, const int32_t *at, int64_t stride = 4) {
-    return gather(table, at, stride, UpTo<lanes>{});
-}
-
-// As gather, from a table of `size` words that is padded to a whole vector.
-KF_INLINE Ints look_up(const void *table, [[maybe_unused]] int size, const int32_t *at) {
-#if defined(__AVX512F__)
-    if (size <= lanes)
-        return Ints(_mm512_permutexvar_epi32(load<__m512i>(at), load<__m512i>(table)));
-#elif defined(__AVX2__)
-    if (size <= lanes)
-        return Ints(_mm256_permutevar8x32_epi32(load<__m256i>(table), load<__m256i>(at)));
-#endif
-    return gather(table, at);
+KF_INLINE Ints gather(const void *table, const int32_t *at) {
+    return gather(table, at, UpTo<lanes>{});
 }
 
 // A vector from its groups of four lanes.
@@ -231,6 +236,10 @@ KF_INLINE Floats join(const Quad<float> *parts) {
 #else
     return parts[0];
 #endif
+}
+
+KF_INLINE Quad<float> quad_of(Floats value, int part) {
+    return Quad<float>{value[4 * part], value[4 * part + 1], value[4 * part + 2], value[4 * part + 3]};
 }
 
 // Transposes each group of four lanes across four vectors.

@@ -33,44 +33,66 @@ struct Lanes {
     }
 };
 
-// `quad_of(lane)` gives four words of that lane's row; out[w] becomes word w of every row.
-template <class QuadOf>
-KF_INLINE void transpose_in(QuadOf quad_of, Floats *out) {
+// Fetches the next tile's rows a few at a time, while this one is being scored.
+struct Lookahead {
+    const char *data;
+    int64_t row_bytes;
+    const int32_t *next, *end;
+    int per_step;
+
+    KF_INLINE void step() {
+        if (__builtin_expect(next >= end, 1)) return;
+        for (const int32_t *stop = min(next + per_step, end); next < stop;)
+            prefetch(data + *next++ * row_bytes, row_bytes);
+    }
+};
+
+// `words_of(lane)` gives four words of that lane's row; out[w] becomes word w of every row.
+template <class WordsOf>
+KF_INLINE void transpose_in(WordsOf words_of, Floats *out) {
     Floats words[4];
     KF_UNROLL for (int i = 0; i < 4; ++i) {
         Quad<float> parts[lanes / 4];
-        KF_UNROLL for (int part = 0; part < lanes / 4; ++part) parts[part] = quad_of(4 * part + i);
+        KF_UNROLL for (int part = 0; part < lanes / 4; ++part) parts[part] = words_of(4 * part + i);
         words[i] = join(parts);
     }
     transpose_quads(words);
     KF_UNROLL for (int i = 0; i < 4; ++i) out[i] = words[i];
 }
 
-// Fills `tile` with the rows in the frame, as float32, padded with zeros to a multiple of four
+// Fills every `stride`th vector of `tile` with the rows in the frame, as float32, padded with zeros to a multiple of four
 // features. Without `Shifted` the origin is ignored, which leaves float32 rows exact.
+// Returns their squared norms.
 template <class Row, class Real, bool Shifted>
-KF_INLINE void load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile) {
+KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile,
+                           int stride) {
     const Row *rows[lanes];
     KF_UNROLL for (int i = 0; i < lanes; ++i)
         rows[i] = static_cast<const Row *>(block.data) + picked.rows[i] * d;
     const Real scale = block.scale, *origins = static_cast<const Real *>(block.origin);
 
+    Floats squares[2] = {};
     auto place = [&](int64_t j, auto... count) __attribute__((always_inline)) {
         Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) : Quad<Real>{};
         auto values = [&](int i) { return load_as<Real, 4>(rows[i] + j, count...); };
+        Floats columns[4];
         if constexpr (sizeof(Real) == 8) {
             transpose_in([&](int i) { return convert<float, 4>((values(i) - origin) * scale); },
-                         tile + j);
+                         columns);
         } else {
-            Floats columns[4];
             transpose_in(values, columns);
             KF_UNROLL for (int c = 0; c < 4; ++c)
-                tile[j + c] = (Shifted ? columns[c] - origins[j + c] : columns[c]) * scale;
+                columns[c] = (Shifted ? columns[c] - origins[j + c] : columns[c]) * scale;
+        }
+        KF_UNROLL for (int c = 0; c < 4; ++c) {
+            tile[(j + c) * stride] = columns[c];
+            squares[c & 1] += columns[c] * columns[c];
         }
     };
     int64_t j = 0;
     for (; j + 4 <= d; j += 4) place(j);
     if (j < d) place(j, int(d - j));
+    return squares[0] + squares[1];
 }
 
 // A score is a squared distance's bits with a centre's index in the low byte, so that integer
@@ -79,7 +101,7 @@ constexpr int32_t index_bits = KF_PANEL_CENTERS - 1;
 constexpr int32_t no_score = 0x7f800000;  // infinity
 
 // In the frame, shorter distances may have underflowed and longer ones overflowed.
-constexpr float least_distance = 1e-12f, greatest_distance = 1e18f;
+constexpr float least_distance = 1e-12f, greatest_distance = 1e18f, greatest_sq_norm = 1e30f;
 
 KF_INLINE Floats floor_of(Ints score) { return Floats(score & ~index_bits); }
 KF_INLINE Floats ceiling_of(Ints score) { return Floats(score | index_bits); }
@@ -92,5 +114,24 @@ KF_INLINE Ints score_limit(Floats square) {
 KF_INLINE Floats as_lower_bound(Floats distance) {
     return min(max(distance, Floats{}), splat<Floats>(greatest_distance));
 }
+
+// A squared norm less its share of the rounding error. NaN marks a point that is too far out for
+// the frame: no centre is ruled out for it.
+KF_INLINE Floats deflate(Floats sq_norm, float share) {
+    return sq_norm < greatest_sq_norm ? sq_norm * (1 - share) : splat<Floats>(__builtin_nanf(""));
+}
+
+// For screens whose scores are lower bounds already. Negative ones sort first, in reverse, and
+// pass any limit.
+struct LowerBoundScores {
+    Floats sq_norm[2];  // deflated
+
+    KF_INLINE Floats lower(int, Ints score) const {
+        return as_lower_bound(sqrt(floor_of(score)));
+    }
+    KF_INLINE Ints limit(int v, Floats distance) const {
+        return score_limit(distance * distance * (1 + 0x1p-22f) + sq_norm[v] * 0);
+    }
+};
 
 }  // namespace

@@ -11,11 +11,14 @@ from kmeans_fast._seeding import plusplus_indices
 
 SEEDS = range(int(os.environ.get("KMEANS_FAST_TEST_SEEDS", "4")))
 NO_BOUNDS, ONE_GROUP = -1, 1 << 20
+SCREENS = ["plain", "differences", "products", "bytes"]
 METHODS = [
     {},
-    {"screen": "floats", "group_size": NO_BOUNDS},
-    {"screen": "floats", "group_size": ONE_GROUP},
-    {"screen": "floats", "group_size": 4},
+    {"screen": "differences", "group_size": NO_BOUNDS},
+    {"screen": "differences", "group_size": ONE_GROUP},
+    {"screen": "differences", "group_size": 4},
+    {"screen": "products", "group_size": ONE_GROUP},
+    {"screen": "products", "group_size": 9},
     {"screen": "bytes", "group_size": ONE_GROUP},
     {"screen": "bytes", "group_size": 7},
     {"screen": "bytes", "group_size": 16, "cacheable": False},
@@ -50,12 +53,12 @@ def test_one_assignment_matches_the_plain_path(kind):
         if seed % 2:
             centers = (centers.astype(np.float64) + centers[::-1]) / 2
         results = []
-        for screen in ("plain", "floats", "bytes"):
+        for screen in SCREENS:
             labels, squares = np.empty(len(X), np.int32), np.empty(len(X))
             rows = make_rows(X, {"screen": screen}, wide=centers.itemsize == 8)
             _core.assign(rows, centers, labels, squares)
             results.append((labels.tobytes(), squares.tobytes()))
-        assert results[0] == results[1] == results[2], seed
+        assert len(set(results)) == 1, seed
 
 
 def test_seeding_matches_the_plain_path(kind):
@@ -65,8 +68,8 @@ def test_seeding_matches_the_plain_path(kind):
         k, n_trials = min(len(start), 40), rng.choice([1, 3, 6, 35])
         uniforms = rng.random(1 + (k - 1) * n_trials)
         weights = rng.integers(4, size=len(X)) + 0.5 if seed % 2 else None
-        plain, floats, codes = (
+        results = [
             plusplus_indices(make_rows(X, {"screen": screen}, weights=weights), k, uniforms)[0]
-            for screen in ("plain", "floats", "bytes")
-        )
-        assert plain.tolist() == floats.tolist() == codes.tolist(), seed
+            for screen in SCREENS
+        ]
+        assert len({indices.tobytes() for indices in results}) == 1, seed

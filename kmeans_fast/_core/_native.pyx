@@ -9,11 +9,11 @@ cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp, log2, sqrt
+from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp, log2, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
-from libcpp.algorithm cimport make_heap, nth_element, pop_heap
+from libcpp.algorithm cimport make_heap, pop_heap, sort
 from libcpp.atomic cimport atomic
 from libcpp.pair cimport pair
 

@@ -6,7 +6,7 @@ cdef struct Lane:  # one thread's buffers beside its Search
     int32_t *lists
     int32_t *counts
     int32_t *scratch
-    double n_listed  # rows scanned in this pass, once for each group
+    double n_pairs  # scanned in this pass
     char[CACHE_LINE] padding
 
 
@@ -27,8 +27,9 @@ cdef class Assigner:
     cdef int32_t *counting
     cdef int32_t *labels
     cdef double *sq_distances  # if set, a pass also measures each row's distance to its centre
-    cdef bint keeps_bounds, in_bounded_pass
-    cdef double change_limit
+    cdef bint in_bounded_pass, wants_groups
+    cdef double scanned_share  # of all pairs, in the last pass
+    cdef double grouping_limit
 
     @staticmethod
     cdef Assigner create(Rows rows, int32_t k, int32_t *labels, bint repeated):
@@ -56,7 +57,7 @@ cdef class Assigner:
         for worker in range(self.n_threads):
             lane = self.lanes + worker
             lane.upper = arena.floats(self.block_size)
-            if self.screen == BYTES and rows.codes == NULL:
+            if self.screen == KF_BYTES and rows.codes == NULL:
                 lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size)
             if bounded:
                 lane.lists = arena.ints((n_groups + 1) * self.bounds.stride)
@@ -83,35 +84,48 @@ cdef class Assigner:
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""
-        self.change_limit = TUNE[4] if TUNE[4] else 2
+        self.grouping_limit, self.wants_groups, self.scanned_share = INFINITY, False, 0
         if self.bounds is not None:
             self.bounds.valid = False
 
-    cdef int assign(self, const char *centers, double changed_share) except -1 nogil:
+    cdef int assign(self, const char *centers, const double *radii, double changed_share) except -1 nogil:
         """Set the labels. `changed_share` of them changed in the last pass."""
-        cdef bint has_bounds = self.bounds is not None
-        if has_bounds and self.bounds.valid:
-            self.bounds.follow(centers)
-        self.keeps_bounds = has_bounds and (self.bounds.valid or changed_share < self.change_limit)
-        self.in_bounded_pass = self.keeps_bounds and self.bounds.valid
-        if self.keeps_bounds and not self.in_bounded_pass:
-            self.bounds.restart(centers)
-        self.panel.pack(centers, self.bounds.ids if self.keeps_bounds else self.counting)
-        self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
-        if self.keeps_bounds:
+        if self.bounds is not None:
+            self.choose_grouping(changed_share)
+            if self.bounds.valid:
+                self.bounds.follow(centers, radii)
+            self.in_bounded_pass = self.bounds.valid
+            if not self.in_bounded_pass:
+                self.bounds.restart(centers, self.wants_groups)
             self.bounds.valid = True
-            self.review_bounds(changed_share)
+        self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
+        self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
+        cdef int worker
+        self.scanned_share = 0
+        for worker in range(self.n_threads):
+            self.scanned_share += self.lanes[worker].n_pairs / self.rows.n / self.k
+            self.lanes[worker].n_pairs = 0
+        if TUNE[5]:
+            printf("changed %.3f scanned %.2f/%d credit %.0f t %.2f\n", changed_share, self.scanned_share, self.bounds.n_groups, self.searches.credit[0], (kf_clock() - TUNE[15]) * 1e3)
+            TUNE[15] = kf_clock()
         return 0
 
-    cdef void review_bounds(self, double changed_share) noexcept nogil:
-        cdef double n_listed = 0, n_rechecks = 0
-        cdef int worker
-        for worker in range(self.n_threads):
-            n_listed += self.lanes[worker].n_listed
-            self.lanes[worker].n_listed = 0
-        if TUNE[5]:
-            printf("changed %.4f scanned %.3f credit %.0f t %.2f\n", changed_share, n_listed / self.rows.n / self.bounds.n_groups, self.searches.byte_credit, (kf_clock() - TUNE[15]) * 1e3)
-            TUNE[15] = kf_clock()
+    cdef void choose_grouping(self, double changed_share) noexcept nogil:
+        """One group costs next to nothing. Many cost more, and pay once the centres slow down."""
+        cdef double size = self.bounds.least_group_size, d = self.rows.d
+        if not self.bounds.valid or size == self.k:
+            return
+        # A scan of one group costs as much as this many more centres.
+        cdef double overhead = 3 + 300 / (d + 8)
+        if not self.wants_groups:
+            if changed_share >= self.grouping_limit or self.scanned_share < TUNE[4]:
+                return
+        elif not self.in_bounded_pass or (
+            self.scanned_share * (size + overhead) / size < TUNE[9] * (self.k + overhead) / self.k
+        ):
+            return
+        self.grouping_limit = changed_share / 3
+        self.wants_groups, self.bounds.valid = not self.wants_groups, False
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
         """Put a row in a cluster by force, and void its bounds."""
@@ -125,7 +139,7 @@ cdef class Assigner:
             self.rows.view(self.rows.row(first)), min(self.block_size, self.rows.n - first),
             self.labels + first, self.lanes[worker].upper, NULL, 0, NULL,
         )
-        if self.keeps_bounds:
+        if self.bounds is not None:
             block.upper, block.stride = self.bounds.upper + first, self.bounds.stride
             block.lower = self.bounds.lower + index * self.bounds.n_groups * block.stride
             block.slot_groups = self.bounds.slot_groups
@@ -141,7 +155,7 @@ cdef class Assigner:
             n_groups = self.bounds.n_groups
             filter = kf_bounds(
                 block.n_rows, n_groups, block.stride, block.labels, block.upper, block.lower,
-                self.bounds.drifts, self.k, self.bounds.group_drifts,
+                self.bounds.drifts, self.bounds.group_drifts,
                 lane.lists, lane.counts, lane.scratch,
             )
             self.rows.kernels.loosen_bounds(&filter)
@@ -164,20 +178,16 @@ cdef class Assigner:
             block.rows, NULL, picks, n_picks, block.upper, NULL, NULL, search.tile
         )
         cdef bint by_lists = self.in_bounded_pass and self.bounds.n_groups > 1
-        cdef double n_pairs
-        if self.screen == BYTES and self.panel.has_codes and (
-            search.byte_credit >= 0 or self.rows.screen == BYTES
-        ):
-            if self.rows.codes != NULL:
+        cdef Screen screen = next_screen(search, self.panel, self.screen)
+        while screen != PLAIN:
+            if screen == KF_BYTES and self.rows.codes != NULL:
                 scan.codes = self.rows.codes + first_row * self.rows.code_size
-            else:
+            elif screen == KF_BYTES:
                 self.rows.kernels.encode_rows(&block.rows, picks, n_picks, search.tile, lane.codes)
                 scan.codes = lane.codes
-            if self.screen_groups(scan, block, by_lists, worker):
+            if self.screen_groups(screen, scan, block, by_lists, worker):
                 return
-            scan.codes = NULL
-        if self.screen != PLAIN and self.screen_groups(scan, block, by_lists, worker):
-            return
+            screen = next_screen(search, self.panel, screen + 1)
         # So few rows at a time that the list has room even if nothing is ruled out.
         cdef int32_t step = (search.found.capacity - 2 * KF_MAX_LANES) // self.k, done = 0
         while done < n_picks:
@@ -187,16 +197,15 @@ cdef class Assigner:
                 list_all(search, scan.picks, scan.n_picks, 0, self.k)
                 recheck(search, block, self.rows, self.panel)
             else:
-                self.screen_groups(scan, block, False, worker)
+                self.screen_groups(KF_DIFFERENCES, scan, block, False, worker)
 
     cdef bint screen_groups(
-        self, kf_scan scan, Block *block, bint by_lists, int worker
+        self, Screen screen, kf_scan scan, Block *block, bint by_lists, int worker
     ) noexcept nogil:
         """Label the scan's rows, or return False if the screen leaves too many candidates."""
         cdef Search *search = self.searches + worker
         cdef Lane *lane = self.lanes + worker
-        cdef int32_t size = self.bounds.group_size if self.keeps_bounds else self.k, group
-        cdef Screen screen = FLOATS if scan.codes == NULL else BYTES
+        cdef int32_t size = self.k if self.bounds is None else self.bounds.group_size, group
         cdef kf_panel part
         cdef double n_listed = 0
         if size == self.k <= KF_PANEL_CENTERS:
@@ -205,20 +214,19 @@ cdef class Assigner:
         for group in range(ceil_div(self.k, size)):
             if by_lists:
                 scan.picks, scan.n_picks = lane.lists + group * block.stride, lane.counts[group]
-            if self.keeps_bounds:
+            if self.bounds is not None:
                 scan.lower = block.lower + group * block.stride
             part = self.panel.slots(screen, group * size, size)
             self.rows.kernels.scan_nearest(&scan, &part, &search.found)
             n_listed += scan.n_picks
         cdef bint fits = search.found.count < search.found.capacity
         if fits and search.found.count:
-            label_sole_candidates(search, block, self.panel.ids)
+            if scan.labels == NULL:
+                label_sole_candidates(search, block, self.panel.ids)
             recheck(search, block, self.rows, self.panel)
-        lane.n_listed += n_listed * fits
+        lane.n_pairs += n_listed * size * fits
         # Reading codes in place of rows saves about as much as eight more centres would.
-        settle_byte_account(
-            search, self.rows.d, screen == BYTES, n_listed * (size + 8) * fits, search.found.count
-        )
+        settle_account(search, screen, self.rows.d, n_listed * (size + 8) * fits, search.found.count)
         return fits
 
     cdef int measure(self, const char *centers, double *out) except -1 nogil:
@@ -270,4 +278,4 @@ def assign(Rows rows, centers, labels, sq_distances=None):
     if assigner.screen != PLAIN:
         rows.fix_frame(center_data, k, rows.center_item)
     with nogil:
-        assigner.assign(center_data, 1)
+        assigner.assign(center_data, NULL, 1)

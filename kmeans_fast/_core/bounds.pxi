@@ -3,33 +3,34 @@
 ctypedef pair[double, int32_t] Keyed
 
 cdef enum:
-    NO_DRIFT = 1 << 24  # the bits of a tiny float that is not subnormal, as those are slow
+    MOST_GROUPS = 256
 
 
 cdef int32_t choose_group_size(Rows rows, int32_t k) noexcept:
     """Smaller groups prune more, but each costs a bound per row and a transposition per scan."""
     if rows.group_size > 0:
-        return max(min(rows.group_size, k), ceil_div(k, KF_MAX_GROUPS))
+        return min(round_up(max(rows.group_size, ceil_div(k, MOST_GROUPS)), 4), k)
     cdef int64_t wanted = 16 if rows.d >= 48 else 32 if rows.d >= 6 else 64
     if TUNE[2]:
         wanted = <int64_t>TUNE[2]
     # What the memory promise leaves once labels and byte codes are counted.
     cdef int64_t spare_bytes = (24 << 20) // rows.n + rows.d * (rows.row_item - 2) // 2 + 24
-    cdef int64_t n_groups = clamp(min(k // wanted, spare_bytes // 4), 1, KF_MAX_GROUPS)
+    cdef int64_t n_groups = clamp(min(k // wanted, spare_bytes // 4), 1, MOST_GROUPS)
     return min(round_up(ceil_div(k, n_groups), 4), k)
 
 
 @cython.final
 cdef class Bounds:
     cdef Rows rows
-    cdef int32_t k, group_size, n_groups
+    cdef int32_t k, group_size, n_groups, least_group_size
     cdef int64_t stride
     cdef bint valid
     cdef float *upper  # per row
     cdef float *lower  # per block, group and row
     cdef int32_t *ids  # the centre in each slot; a group is a run of slots
     cdef int32_t *slot_groups
-    cdef int32_t *drifts
+    cdef int32_t *zeros
+    cdef kf_drift *drifts
     cdef float *group_drifts
     cdef char *previous  # the centres that the bounds hold for
     cdef int32_t *moved
@@ -40,64 +41,80 @@ cdef class Bounds:
     cdef Bounds create(Rows rows, Arena arena, int32_t k, int32_t group_size, int64_t block_size):
         cdef Bounds bounds = Bounds.__new__(Bounds)
         cdef int64_t n_blocks = ceil_div(rows.n, block_size)
-        cdef int32_t slot
-        bounds.rows, bounds.k, bounds.group_size = rows, k, group_size
-        bounds.n_groups = ceil_div(k, group_size)
+        cdef int64_t n_groups = ceil_div(k, group_size)
+        bounds.rows, bounds.k, bounds.least_group_size = rows, k, group_size
         bounds.stride = block_size + KF_MAX_LANES
         bounds.upper = arena.floats(n_blocks * block_size)
-        bounds.lower = arena.floats(n_blocks * bounds.n_groups * bounds.stride)
+        bounds.lower = arena.floats(n_blocks * n_groups * bounds.stride)
         bounds.ids, bounds.slot_groups = arena.counting(k), arena.ints(k)
-        for slot in range(k):
-            bounds.slot_groups[slot] = slot // group_size
-        bounds.drifts, bounds.group_drifts = arena.ints(k), arena.floats(bounds.n_groups)
+        bounds.zeros = <int32_t *>arena.zeros(k, sizeof(int32_t))
+        bounds.drifts = <kf_drift *>arena.take(k, sizeof(kf_drift))
+        bounds.group_drifts = arena.floats(n_groups)
         bounds.previous = <char *>arena.take(k, rows.center_bytes)
         bounds.moved, bounds.squares = arena.ints(k), arena.doubles(k)
-        bounds.keyed = <Keyed *>arena.take(k, sizeof(Keyed))
+        bounds.keyed = <Keyed *>arena.take(2 * k, sizeof(Keyed))
         return bounds
 
-    cdef void restart(self, const char *centers) noexcept nogil:
-        """Regroup the centres; the next pass must set every bound."""
+    cdef void restart(self, const char *centers, bint grouped) noexcept nogil:
+        """Put the centres in many groups or in one; the next pass must set every bound."""
+        cdef int32_t slot
+        self.group_size = self.least_group_size if grouped else self.k
+        self.n_groups = ceil_div(self.k, self.group_size)
+        for slot in range(self.k):
+            self.ids[slot] = slot
         memcpy(self.previous, centers, self.k * self.rows.center_bytes)
         self.split_groups(0, self.n_groups)
+        for slot in range(self.k):
+            self.slot_groups[slot] = self.drifts[self.ids[slot]].group = slot // self.group_size
 
     cdef void split_groups(self, int32_t first_group, int32_t n_groups) noexcept nogil:
-        """Halve the slots along the line between two far-apart centres, down to single groups."""
+        """Halve the slots, down to single groups, by whichever key tells them apart better.
+
+        One is their place along the line between two far-apart centres. The other is their
+        distance from the origin: in many dimensions the outer centres hold few rows, so they
+        move fast, but they are far from most rows.
+        """
         if n_groups == 1:
             return
         cdef int32_t first = first_group * self.group_size, half = n_groups // 2, i
         cdef int32_t count = min(n_groups * self.group_size, self.k - first)
         cdef int32_t *ids = self.ids + first
-        self.measure_from(ids[0], ids, count, self.squares)
-        self.measure_from(ids[index_of_max(self.squares, count)], ids, count, self.squares)
+        cdef Keyed *places = self.keyed
+        cdef Keyed *radii = self.keyed + count
+        self.measure_from(<const char *>self.rows.origin, ids, count)
         for i in range(count):
-            self.keyed[i].first, self.keyed[i].second = self.squares[i], ids[i]
-        self.measure_from(ids[index_of_max(self.squares, count)], ids, count, self.squares)
+            radii[i].first, radii[i].second = sqrt(self.squares[i]), ids[i]
+        self.measure_from(self.farthest(ids, count), ids, count)
         for i in range(count):
-            self.keyed[i].first -= self.squares[i]
-            if not isfinite(self.keyed[i].first):
-                self.keyed[i].first = 0
-        nth_element(self.keyed, self.keyed + half * self.group_size, self.keyed + count)
+            places[i].first, places[i].second = self.squares[i], ids[i]
+        cdef double length = sqrt(self.squares[index_of_max(self.squares, count)])
+        self.measure_from(self.farthest(ids, count), ids, count)
         for i in range(count):
-            ids[i] = self.keyed[i].second
+            places[i].first = (places[i].first - self.squares[i]) / (2 * length)
+        cdef double radial = sort_for_spread(radii, count)
+        cdef Keyed *order = radii if TUNE[8] * radial > sort_for_spread(places, count) else places
+        for i in range(count):
+            ids[i] = order[i].second
         self.split_groups(first_group, half)
         self.split_groups(first_group + half, n_groups - half)
 
-    cdef void measure_from(
-        self, int32_t center, const int32_t *ids, int32_t count, double *out
-    ) noexcept nogil:
-        cdef kf_rows view = self.rows.view(self.previous + center * self.rows.center_bytes)
-        memset(self.moved, 0, count * sizeof(int32_t))
-        self.rows.center_kernels.distances(&view, self.moved, self.previous, ids, count, out)
+    cdef inline const char *farthest(self, const int32_t *ids, int32_t count) noexcept nogil:
+        return self.previous + ids[index_of_max(self.squares, count)] * self.rows.center_bytes
 
-    cdef void follow(self, const char *centers) noexcept nogil:
+    cdef void measure_from(
+        self, const char *point, const int32_t *ids, int32_t count
+    ) noexcept nogil:
+        cdef kf_rows view = self.rows.view(point)
+        self.rows.center_kernels.distances(&view, self.zeros, self.previous, ids, count, self.squares)
+
+    cdef void follow(self, const char *centers, const double *radii) noexcept nogil:
         """Measure how far each centre and each group has drifted since the last pass."""
         cdef int64_t size = self.rows.center_bytes
         cdef kf_rows view = self.rows.view(centers)
-        cdef int32_t slot, center, group, bits, i, n_moved = 0
-        cdef float drift
-        for slot in range(self.k):
-            center = self.ids[slot]
-            self.drifts[center] = NO_DRIFT | self.slot_groups[slot]
+        cdef int32_t center, i, n_moved = 0
+        cdef kf_drift *drift
+        for center in range(self.k):
+            self.drifts[center].own = self.drifts[center].nearby = self.drifts[center].horizon = 0
             if memcmp(centers + center * size, self.previous + center * size, size):
                 self.moved[n_moved] = center
                 n_moved += 1
@@ -106,16 +123,41 @@ cdef class Bounds:
         )
         memset(self.group_drifts, 0, self.n_groups * sizeof(float))
         for i in range(n_moved):
-            center = self.moved[i]
+            center, drift = self.moved[i], self.drifts + self.moved[i]
             memcpy(self.previous + center * size, centers + center * size, size)
-            group = self.drifts[center] & (KF_MAX_GROUPS - 1)
-            drift = self.rows.above(self.squares[i])
-            if not drift < GREATEST_DISTANCE:
-                self.valid = False
-                return
-            self.group_drifts[group] = max(self.group_drifts[group], drift)
-            memcpy(&bits, &drift, sizeof(float))
-            self.drifts[center] = (bits | (KF_MAX_GROUPS - 1)) + 1 + group  # rounded up
+            drift.own = self.rows.above(self.squares[i])
+            self.group_drifts[drift.group] = max(self.group_drifts[drift.group], drift.own)
+            self.valid &= drift.own < GREATEST_DISTANCE
+        if self.n_groups == 1 and self.k * (n_moved + 8.0) * (self.rows.d + 16) < TUNE[10] * self.rows.n:
+            self.find_horizons(n_moved, radii)
+
+    cdef void find_horizons(self, int32_t n_moved, const double *radii) noexcept nogil:
+        """In few dimensions most centres are too far from a cluster for their drift to matter."""
+        cdef double reach = 2 + TUNE[11] / self.rows.d, beyond, within
+        cdef int32_t center, i
+        cdef float nearby
+        cdef bint near
+        for center in range(self.k):
+            self.measure_from(self.previous + center * self.rows.center_bytes, self.moved, n_moved)
+            within, beyond, nearby = (reach * radii[center]) ** 2, INFINITY, 0
+            for i in range(n_moved):
+                if self.moved[i] == center:
+                    continue
+                if self.squares[i] < within:
+                    nearby = max(nearby, self.drifts[self.moved[i]].own)
+                else:
+                    beyond = min(beyond, self.squares[i])
+            self.drifts[center].nearby, self.drifts[center].horizon = nearby, self.rows.below(beyond)
+
+
+cdef double sort_for_spread(Keyed *items, int32_t count) noexcept nogil:
+    """Sort the items, and return the interquartile range of their keys."""
+    cdef int32_t i
+    for i in range(count):
+        if not isfinite(items[i].first):
+            items[i].first = 0
+    sort(items, items + count)
+    return items[count - 1 - count // 4].first - items[count // 4].first
 
 
 cdef int64_t index_of_max(const double *values, int64_t count) noexcept nogil:

@@ -8,7 +8,6 @@ cdef extern from "kernels.h" nogil:
         KF_TILE_ROWS
         KF_SLAB_CENTERS
         KF_PANEL_CENTERS
-        KF_MAX_GROUPS
         KF_MAX_SCREEN_FEATURES
 
     ctypedef struct kf_rows:
@@ -17,11 +16,16 @@ cdef extern from "kernels.h" nogil:
         const void *origin
         double scale
 
-    ctypedef struct kf_code_header:
-        float step, residual, sq_norm, norm
+    ctypedef enum kf_screen:
+        KF_BYTES
+        KF_PRODUCTS
+        KF_DIFFERENCES
+        KF_N_SCREENS
 
     ctypedef struct kf_panel:
-        const void *packed
+        kf_screen screen
+        float *packed
+        float *steps
         int32_t first, count
         float max_norm, max_residual
 
@@ -41,14 +45,17 @@ cdef extern from "kernels.h" nogil:
         int32_t *labels
         void *tile
 
+    ctypedef struct kf_drift:
+        float own, nearby, horizon
+        int32_t group
+
     ctypedef struct kf_bounds:
         int32_t n_rows, n_groups
         int64_t stride
         const int32_t *labels
         float *upper
         float *lower
-        const int32_t *drifts
-        int32_t n_centers
+        const kf_drift *drifts
         const float *group_drifts
         int32_t *lists
         int32_t *counts
@@ -74,11 +81,8 @@ cdef extern from "kernels.h" nogil:
         ) noexcept nogil
         int (*transform)(const kf_rows *, int64_t, const void *, int64_t, void *) noexcept nogil
         int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
-        void (*pack_floats)(const kf_rows *, const int32_t *, int32_t, float *) noexcept nogil
-        int64_t (*code_size)(int64_t, int) noexcept nogil
-        void (*pack_bytes)(
-            const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
-        ) noexcept nogil
+        int (*pack)(const kf_rows *, const int32_t *, void *, kf_panel *) noexcept nogil
+        int64_t (*code_size)(int64_t) noexcept nogil
         void (*encode_rows)(
             const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
         ) noexcept nogil
@@ -86,7 +90,7 @@ cdef extern from "kernels.h" nogil:
         void (*scan_within)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
         void (*loosen_bounds)(const kf_bounds *) noexcept nogil
         int32_t (*pick_beyond)(
-            const float *, const int32_t *, int32_t, const float *, int32_t, int32_t *
+            const float *, const int32_t *, int32_t, const float *, int32_t *
         ) noexcept nogil
 
     ctypedef struct kf_instruction_set:
@@ -94,6 +98,10 @@ cdef extern from "kernels.h" nogil:
         kf_kernels float32, float64, mixed
 
     const kf_instruction_set *kf_supported_set(int index)
+
+
+cdef extern from "<sched.h>" nogil:
+    int sched_yield()
 
 
 cdef extern from "pool.h" nogil:

@@ -14,6 +14,7 @@ cdef class Engine:
     cdef object center_array, label_array
     cdef char *centers
     cdef double *shifts  # per centre: its squared move in the last update, or -1 for none
+    cdef double *radii
     cdef double changed_share, variance
     cdef object report
 
@@ -26,7 +27,7 @@ cdef class Engine:
         memset(labels + rows.n, 0, KF_MAX_LANES * sizeof(int32_t))
         self.assigner = Assigner.create(rows, k, labels, True)
         self.sums = Sums.create(rows, k, labels, rows.weight_data)
-        self.shifts = self.arena.doubles(k)
+        self.shifts, self.radii = self.arena.doubles(k), self.arena.doubles(k)
         self.variance = -1
 
     def start(self, centers):
@@ -60,8 +61,13 @@ cdef class Engine:
                 self.converged = False
 
     cdef int assign(self) except -1 nogil:
-        self.assigner.assign(self.centers, self.changed_share)
+        self.assigner.assign(self.centers, self.radii, self.changed_share)
         self.changed_share = self.sums.follow_labels() / <double>self.rows.n
+        cdef int32_t index
+        cdef Cluster *cluster
+        for index in range(self.k):
+            cluster = self.sums.clusters + index
+            self.radii[index] = sqrt(cluster.scatter / cluster.weight) if cluster.weight else 0
         return 0
 
     cdef int update(self) except -1 nogil:

@@ -1,12 +1,15 @@
 # The data as the kernels see it: its type, its frame and its byte codes.
 
-cdef enum Screen:
-    AUTO
-    PLAIN  # the canonical distance of every pair: for a few rows, and the oracle for the others
-    FLOATS
-    BYTES
+# A kf_screen, or PLAIN: the canonical distance of every pair, for a few rows and as the oracle.
+ctypedef int Screen
+cdef enum:
+    AUTO = -1
+    PLAIN = KF_N_SCREENS
 
-cdef dict SCREENS = {"auto": AUTO, "plain": PLAIN, "floats": FLOATS, "bytes": BYTES}
+cdef dict SCREENS = {
+    "auto": AUTO, "bytes": KF_BYTES, "products": KF_PRODUCTS, "differences": KF_DIFFERENCES,
+    "plain": PLAIN,
+}
 
 cdef enum:
     FRAME_SAMPLE = 64
@@ -91,7 +94,7 @@ cdef class Rows:
         self.screen = PLAIN if self.d > KF_MAX_SCREEN_FEATURES else <Screen><int>SCREENS[screen]
         self.group_size, self.cacheable = group_size, cacheable
         if self.kernels.code_size != NULL:
-            self.code_size = self.kernels.code_size(self.d, False)
+            self.code_size = self.kernels.code_size(self.d)
         # More than the relative error of a canonical distance and of one rounding to float32.
         self.margin = ldexp(self.d + 16, -23)
 
@@ -118,19 +121,27 @@ cdef class Rows:
             GREATEST_DISTANCE,
         )
 
+    cdef inline void to_frame(self, const double *squares, int64_t count, float *out) noexcept nogil:
+        cdef double scale = self.scale
+        cdef int64_t i
+        for i in range(count):
+            out[i] = sqrtf(<float>(squares[i] * scale * scale))
+
     cdef inline int64_t tile_bytes(self) noexcept nogil:
         return KF_TILE_ROWS * (self.d + 16) * sizeof(float)
 
     cdef Screen screen_for(self, int64_t n_centers, bint repeated) noexcept:
         """The screen to try first against this many centres, in one pass or in many."""
-        if self.screen == AUTO:
-            if self.n < 8 or n_centers == 1 and not repeated:
-                return PLAIN
-            # Encoding a row costs as much as scoring it against some centres, unless it is kept.
-            if self.code_size == 0 or self.d < TUNE[0] or self.n * self.d < 20_000:
-                return FLOATS
-            return BYTES if repeated and self.cacheable or n_centers >= TUNE[1] else FLOATS
-        return FLOATS if self.screen == BYTES and self.code_size == 0 else self.screen
+        if self.screen != AUTO:
+            return max(self.screen, KF_PRODUCTS) if self.code_size == 0 else self.screen
+        if self.n < 8 or n_centers == 1 and not repeated:
+            return PLAIN
+        # Encoding a row costs as much as scoring it against some centres, unless it is kept.
+        if self.code_size and self.d >= TUNE[0] and self.n * self.d >= 20_000 and (
+            repeated and self.cacheable or n_centers >= TUNE[1]
+        ):
+            return KF_BYTES
+        return KF_PRODUCTS if self.d >= TUNE[6] and self.n >= 256 else KF_DIFFERENCES
 
     cdef int fix_frame(self, const void *points, int64_t n_points, int item_size) except -1:
         """Centre and scale the frame on a sample of `points`, less its outliers.
@@ -175,7 +186,7 @@ cdef class Rows:
     cdef int prepare(self, Screen screen) except -1:
         """Get ready for many passes with `screen`."""
         self.fix_frame(self.data, self.n, self.row_item)
-        if screen != BYTES or not self.cacheable or self.codes != NULL:
+        if screen != KF_BYTES or not self.cacheable or self.codes != NULL:
             return 0
         cdef int n_threads = self.team.size_for(self.n * self.d)
         self.encode_tiles = <char *>self.arena.take(n_threads, self.tile_bytes())
@@ -201,7 +212,7 @@ cdef void encode_task(void *rows, int64_t block, int worker) noexcept nogil:
     (<Rows>rows).encode_block(block, worker)
 
 
-cdef double[16] TUNE = [12, 32, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
+cdef double[16] TUNE = [12, 32, 0, 0, 0.5, 0, 4, 20, 3, 1.1, 2, 4.5, 0, 0, 0, 0]
 
 
 def tune(int i, double v):

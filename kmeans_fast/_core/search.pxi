@@ -7,7 +7,7 @@ cdef struct Search:
     int32_t *n_candidates  # per row; zero between blocks
     double *least  # per row
     void *tile
-    double byte_credit  # cycles that the byte screen has saved of late, less those it has wasted
+    double[<int>KF_N_SCREENS] credit  # cycles that each screen has saved of late, less its waste
     char[CACHE_LINE] padding
 
 
@@ -53,24 +53,38 @@ cdef void list_all(
     search.found.count = n_found
 
 
-cdef void settle_byte_account(
-    Search *search, int64_t d, bint used, double n_pairs, double n_rechecks
+cdef Screen next_screen(Search *search, Panel panel, Screen screen) noexcept nogil:
+    """The first screen from `screen` on that can hold the centres and has been paying its way."""
+    while screen != PLAIN and not (
+        (search.credit[screen] >= 0 or screen == panel.rows.screen)
+        and panel.supports(screen, search.tile)
+    ):
+        screen += 1
+    return screen
+
+
+cdef void settle_account(
+    Search *search, Screen used, int64_t d, double n_pairs, double n_rechecks
 ) noexcept nogil:
-    """Credit the byte screen with what it saves, so that it rests where it does not pay.
+    """Credit a screen with what it saves over the next, so that it rests where it does not pay.
 
-    One feature on a large scale, for one, leaves it too coarse to separate the centres. While it
-    rests it earns a little, and so is tried again now and then.
+    One feature on a large scale, for one, leaves bytes too coarse to separate the centres. While
+    a screen rests it earns a little, and so is tried again now and then.
     """
-    cdef double saved = n_pairs * d / 20.0
-    if used:
-        search.byte_credit = min(search.byte_credit + saved - n_rechecks * (20 + d / 4.0), 4 * saved)
-    else:
-        search.byte_credit += saved / 32
+    cdef Screen screen
+    cdef double saved
+    for screen in range(min(used + 1, KF_DIFFERENCES)):
+        saved = n_pairs * d / (24.0 if screen == KF_BYTES else 48.0)
+        if screen < used:
+            search.credit[screen] = min(search.credit[screen] + saved / 32, 0)
+        else:
+            search.credit[screen] = min(
+                search.credit[screen] + saved - n_rechecks * (TUNE[7] + d / 4.0), 4 * saved
+            )
 
 
-cdef inline void note_loser(Block *block, int32_t row, int32_t slot, float bound) noexcept nogil:
-    cdef float *lower = block.lower + block.slot_groups[slot] * block.stride + row
-    lower[0] = min(lower[0], bound)
+cdef inline float *group_bound(Block *block, int32_t row, int32_t slot) noexcept nogil:
+    return block.lower + block.slot_groups[slot] * block.stride + row
 
 
 cdef void label_sole_candidates(Search *search, Block *block, const int32_t *ids) noexcept nogil:
@@ -82,11 +96,15 @@ cdef void label_sole_candidates(Search *search, Block *block, const int32_t *ids
     cdef int64_t i, n_kept = 0, n_open = 0
     cdef int32_t row, slot
     cdef bint kept
+    cdef float[2] bounds = [0, INFINITY]  # indexed, because a branch would be a coin toss
+    cdef float *target
     for i in range(search.found.count):
         row, slot = rows[i], slots[i]
         kept = lower[i] <= block.upper[row]  # a later panel may have tightened it
-        if block.lower != NULL and not kept:
-            note_loser(block, row, slot, lower[i])
+        if block.lower != NULL:
+            bounds[0] = lower[i]
+            target = group_bound(block, row, slot)
+            target[0] = min(target[0], bounds[kept])
         rows[n_kept], slots[n_kept] = row, slot
         n_candidates[row] += kept
         n_kept += kept
@@ -124,9 +142,18 @@ cdef void recheck(Search *search, Block *block, Rows rows, Panel panel) noexcept
             squares[i] < LEAST_SQUARE and least[row] > 0 and ids[i] != block.labels[row]
         ):
             rows.team.report_out_of_range()
-        if block.lower == NULL:
-            continue
-        if ids[i] == block.labels[row]:
-            block.upper[row] = rows.above(squares[i])
-        else:
-            note_loser(block, row, search.found.slots[i], rows.below(squares[i]))
+    if block.lower == NULL:
+        return
+    cdef float *roots = search.found.lower
+    cdef float[2] bounds
+    cdef float *targets[2]
+    rows.to_frame(squares, count, roots)
+    cdef float more = 1 + rows.margin, less = 1 - rows.margin
+    for i in range(count):
+        row = listed[i]
+        wins = ids[i] == block.labels[row]
+        targets[0] = group_bound(block, row, search.found.slots[i])
+        targets[1] = block.upper + row
+        bounds[0] = min(roots[i] * less - <float>LEAST_DISTANCE, <float>GREATEST_DISTANCE)
+        bounds[1] = roots[i] * more + <float>LEAST_DISTANCE
+        targets[wins][0] = min(targets[wins][0], bounds[wins])

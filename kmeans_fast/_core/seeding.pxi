@@ -42,8 +42,8 @@ cdef class Seeder:
         cdef int64_t n = rows.n
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
         self.screen = rows.screen_for(n_trials, True)
-        if self.screen == BYTES and not rows.cacheable:
-            self.screen = FLOATS
+        if self.screen == KF_BYTES and not rows.cacheable:
+            self.screen = KF_PRODUCTS
         rows.prepare(self.screen)
         self.block_size = round_up(clamp(min(n // 16, (1 << 20) // rows.d), 128, 1024), KF_TILE_ROWS)
         self.n_blocks = ceil_div(n, self.block_size)
@@ -120,7 +120,7 @@ cdef class Seeder:
         self.pruning = self.screen != PLAIN and self.next_pruning <= self.n_chosen < self.rows.n // 32
         if self.pruning:
             self.set_limits()
-        self.panel.pack(self.trials, self.counting)
+        self.panel.load(self.trials, self.counting)
         self.rows.team.run(score_task, <void *>self, self.n_blocks, self.n_threads)
         memset(self.squares, 0, self.n_trials * sizeof(double))
         for block in range(self.n_blocks):
@@ -164,16 +164,13 @@ cdef class Seeder:
             self.rows.view(self.rows.row(first)), NULL, self.counting, self.size_of(block),
             self.upper + first, NULL, NULL, search.tile,
         )
-        cdef Screen screen = self.screen
-        if screen == BYTES and not (self.panel.has_codes and search.byte_credit >= 0):
-            screen = FLOATS
-        if screen == BYTES:
+        cdef Screen screen = next_screen(search, self.panel, self.screen)
+        if screen == KF_BYTES:
             scan.codes = self.rows.codes + first * self.rows.code_size
         if self.pruning:
             scan.picks = self.picks_of(block)
             scan.n_picks = self.rows.kernels.pick_beyond(
-                scan.upper, self.labels + first, scan.n_picks, self.limits, self.n_chosen,
-                self.picks_of(block),
+                scan.upper, self.labels + first, scan.n_picks, self.limits, self.picks_of(block)
             )
         self.n_picks[block] = scan.n_picks
         memset(self.gains + block * self.n_trials, 0, self.n_trials * sizeof(double))
@@ -187,9 +184,7 @@ cdef class Seeder:
                 search.found.count = 0
                 self.rows.kernels.scan_within(&scan, &part, &search.found)
             n_needless += self.add_gains(search, &scan.rows, block)
-        settle_byte_account(
-            search, self.rows.d, screen == BYTES, scan.n_picks * (self.n_trials + 8.0), n_needless
-        )
+        settle_account(search, screen, self.rows.d, scan.n_picks * (self.n_trials + 8.0), n_needless)
 
     cdef int64_t add_gains(self, Search *search, const kf_rows *view, int64_t block) noexcept nogil:
         """Measure the candidates exactly. Returns how many brought no gain."""

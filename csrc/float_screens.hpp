@@ -1,0 +1,122 @@
+// The two screens that work in float32, whatever the data's type.
+#pragma once
+
+#include "tile.hpp"
+
+namespace {
+
+// What both share. `Features` fixes the width at compile time, or is 0.
+template <class Row, class Real, int Features, bool Shifted>
+struct FloatTiles {
+    kf_rows block;
+    const float *centers;
+    Floats *tiles;
+
+    FloatTiles(const kf_scan &scan, const kf_panel &panel)
+        : block(scan.rows),
+          centers(panel.packed),
+          tiles(static_cast<Floats *>(scan.tile)) {}
+
+    KF_INLINE int64_t width() const { return Features ? Features : block.n_features; }
+    KF_INLINE int64_t center_words() const { return width() + 1; }
+    KF_INLINE int64_t row_bytes() const { return width() * sizeof(Row); }
+    KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
+
+    // Returns the rows' squared norms.
+    KF_INLINE Floats fill(int v, const Lanes &picked) {
+        return load_tile<Row, Real, Shifted>(block, width(), picked, tiles + v, 2);
+    }
+};
+
+// Direct differences. The error is relative to the distance itself, so this screen separates
+// close centres however far they are from the origin.
+template <class Row, class Real, int Features>
+struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
+    float relative;   // rounding in the sum, in the score's low byte and in the canonical distance
+    Floats slack[2];  // the shift of a distance when the row and the centre round to float32
+
+    DifferenceScreen(const kf_scan &scan, const kf_panel &panel)
+        : DifferenceScreen::FloatTiles(scan, panel),
+          relative((this->width() + 16) * 0x1p-23f + 0x1p-15f) {}
+
+    KF_INLINE void load_rows(int v, const Lanes &picked) {
+        // A row that is not finite in the frame gets no finite slack, so nothing is ruled out.
+        Floats sq_norm = this->fill(v, picked);
+        slack[v] = (sizeof(Real) == 8 ? sqrt(sq_norm) * 0x1p-22f : sq_norm * 0) + least_distance;
+    }
+
+    template <int Vectors, int Centers>
+    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+        auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
+            KF_UNROLL for (int c = 0; c < Centers; ++c) {
+                KF_UNROLL for (int v = 0; v < Vectors; ++v) {
+                    Floats gap = this->tiles[2 * j + v] - quad[4 * j + c];
+                    out[c][v] = is_first ? gap * gap : out[c][v] + gap * gap;
+                }
+            }
+        };
+        add(0, true);
+        for (int64_t j = 1; j < this->width(); ++j) add(j, false);
+    }
+
+    KF_INLINE Floats lower(int v, Ints score) const {
+        return as_lower_bound(sqrt(floor_of(score)) * (1 - relative) - slack[v]);
+    }
+    KF_INLINE Floats upper(int v, Ints score, int32_t) const {
+        return sqrt(floor_of(score)) * (1 + relative) + slack[v];
+    }
+    KF_INLINE Ints limit(int v, Floats distance) const {
+        Floats reach = (distance + slack[v]) * (1 + relative);
+        return score_limit(reach * reach);
+    }
+};
+
+// Covers every float32 rounding in |x|^2 + |c|^2 - 2 x.c, as a share of |x|^2 + |c|^2.
+KF_INLINE float product_share(int64_t n_features) { return (n_features + 8) * 0x1p-22f; }
+
+// Dot products: half the operations of differences, with an error relative to the norms.
+template <class Row, class Real>
+struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
+    float share;
+
+    ProductScreen(const kf_scan &scan, const kf_panel &panel)
+        : ProductScreen::FloatTiles(scan, panel), share(product_share(this->width())) {}
+
+    KF_INLINE void load_rows(int v, const Lanes &picked) {
+        sq_norm[v] = deflate(this->fill(v, picked), share) - least_distance * least_distance;
+    }
+
+    template <int Vectors, int Centers>
+    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+        const float *norms = quad + 4 * this->width();
+        KF_UNROLL for (int c = 0; c < Centers; ++c)
+            KF_UNROLL for (int v = 0; v < Vectors; ++v) out[c][v] = sq_norm[v] + norms[c];
+        const Floats *column = this->tiles;
+        do {
+            KF_UNROLL for (int c = 0; c < Centers; ++c)
+                KF_UNROLL for (int v = 0; v < Vectors; ++v) out[c][v] += column[v] * quad[c];
+            column += 2;
+        } while ((quad += 4) < norms);
+    }
+
+    // |c|^2 <= 2|x|^2 + 2|x - c|^2 leaves no term of the centre to look up.
+    KF_INLINE Floats upper(int v, Ints score, int32_t) const {
+        Floats square = max(Floats{}, ceiling_of(score)) + 8 * share * sq_norm[v];
+        return sqrt(square + 2 * least_distance * least_distance) * (1 + 4 * share);
+    }
+};
+
+// For products, a centre is stored times -2 and followed by its deflated squared norm.
+template <class Real>
+bool pack_floats(const kf_rows &centers, const Lanes &picked, Floats *tile, bool for_products) {
+    const int64_t d = centers.n_features;
+    if (!for_products) {
+        tile[d] = load_tile<Real, Real, sizeof(Real) == 8>(centers, d, picked, tile, 1);
+        return true;
+    }
+    tile[d] = deflate(load_tile<Real, Real, true>(centers, d, picked, tile, 1), product_share(d));
+    for (int64_t j = 0; j < d; ++j) tile[j] *= -2;
+    return all(tile[d] >= 0);
+}
+
+}  // namespace
