@@ -13,6 +13,7 @@ from kmeans_fast import _core
 from kmeans_fast._exceptions import ConvergenceWarning
 from kmeans_fast._options import Options
 from kmeans_fast._random import open_stream
+from kmeans_fast._refine import refine
 from kmeans_fast._seeding import Start, draw_start, given_start, warn_few_distinct_rows
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
 from kmeans_fast._validation import Guard, check_enough_rows
@@ -88,6 +89,7 @@ def solve(engine: _core.Engine, centers: Matrix, options: Options, is_last: bool
     engine.start(centers)
     engine.lloyd(options.max_iter, options.tol, print_iteration if options.verbose else None)
     n_iter = engine.n_iter
+    refine(engine, options)
     labels = engine.view_labels()
     return Solution(
         engine.copy_centers(),

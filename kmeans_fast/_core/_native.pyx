@@ -8,9 +8,9 @@ one for free and raise OutOfRange, which the caller explains.
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
-from libc.float cimport DBL_MAX
+from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp, log2, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport make_heap, pop_heap, sort
@@ -32,5 +32,8 @@ include "assign.pxi"
 include "transform.pxi"
 include "update.pxi"
 include "refill.pxi"
+include "survey.pxi"
+include "hartigan.pxi"
 include "engine.pxi"
 include "seeding.pxi"
+include "segments.pxi"

@@ -1,5 +1,17 @@
 # Lloyd's iteration. The loop is typed because on small data Python would cost more than the steps.
 
+# A trial goes on only while this many iterations like its last would bring it under the bar.
+cdef double PATIENCE = 12
+
+
+cdef struct StopRule:
+    int max_iter
+    double tol
+    bint tests_shift
+    double bar
+    bint hartigan
+
+
 @cython.final
 cdef class Engine:
     """Centres, labels, bounds and sums for one number of clusters, reused from run to run."""
@@ -11,6 +23,8 @@ cdef class Engine:
     cdef Arena arena
     cdef Assigner assigner
     cdef Sums sums
+    cdef Survey surveyor
+    cdef RowMover row_mover
     cdef object center_array, label_array
     cdef char *centers
     cdef double *shifts  # per centre: its squared move in the last update, or -1 for none
@@ -35,30 +49,65 @@ cdef class Engine:
         memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
         self.assigner.forget()
         self.sums.restart(self.centers, self.rows.center_item)
-        self.changed_share = 1
+        self.changed_share, self.surveyor = 1, None
+
+    def move(self, centers):
+        """Carry on from these centres. Bounds and sums are kept, so a local change costs little."""
+        memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
+        cdef int32_t cluster
+        for cluster in range(self.k):
+            self.sums.clusters[cluster].changed = True
 
     def lloyd(self, int max_iter, double tol, report=None):
-        """Alternate assignment and update until no centre moves, `tol` is met or `max_iter` is.
-
-        The labels are then those of the final centres. `report(iteration, wcss)` sees each step.
-        """
-        cdef bint settled
-        self.report, self.converged = report, True
+        """Run to convergence, or for `max_iter` iterations. `report(n_iter, wcss)` sees each."""
+        self.report = report
         with nogil:
-            self.assign()
-            for self.n_iter in range(1, max_iter + 1):
-                if self.report is not None:
-                    self.send_report()
-                if self.count_empty():
-                    refill_empty(self.assigner, self.sums, self.centers)
-                if not self.update():
-                    break
-                settled = tol > 0 and self.meets(tol)
-                self.assign()
-                if settled and not self.count_empty():
-                    break
+            self.iterate(StopRule(max_iter, tol, True, INFINITY, False))
+
+    def descend(self, int max_iter, double tol, double bar, bint hartigan):
+        """Run a trial: `tol` applies to WCSS alone, and the run gives up if `bar` is out of reach.
+
+        With `hartigan`, single-row moves follow wherever Lloyd's iteration stops.
+        """
+        self.report = None
+        if hartigan and self.row_mover is None:
+            self.row_mover = RowMover.create(self.assigner, self.sums, self.centers)
+        with nogil:
+            self.iterate(StopRule(max_iter, tol, False, bar, hartigan))
+
+    cdef int iterate(self, StopRule stop) except -1 nogil:
+        """Alternate update and assignment. The labels end as those of the final centres."""
+        cdef bint settled
+        self.converged = True
+        self.assign()
+        for self.n_iter in range(1, stop.max_iter + 1):
+            if self.report is not None:
+                self.send_report()
+            if self.count_empty():
+                refill_empty(self.assigner, self.sums, self.centers)
+            if self.update():
+                settled = self.meets(stop)
+            elif stop.hartigan and self.row_mover.run():
+                self.update()
+                settled = self.meets(stop)
             else:
-                self.converged = False
+                return 0
+            self.assign()
+            if settled and not self.count_empty():
+                return 0
+        self.converged = False
+        return 0
+
+    def survey(self):
+        """Per cluster: a split's gain, a merger's cost, the split's centres, the merger's partner.
+
+        The next survey overwrites the arrays.
+        """
+        if self.surveyor is None:
+            self.surveyor = Survey.create(self.sums, self.centers)
+        with nogil:
+            self.surveyor.run()
+        return self.surveyor.results
 
     cdef int assign(self) except -1 nogil:
         self.assigner.assign(self.centers, self.radii, self.changed_share)
@@ -97,7 +146,7 @@ cdef class Engine:
             self.sums.clusters[cluster].changed = False
             self.shifts[cluster] = shift if moved else -1
 
-    cdef int meets(self, double tol) except -1 nogil:
+    cdef int meets(self, StopRule stop) except -1 nogil:
         """scikit-learn's rule, and the objective has stopped falling too.
 
         One far row inflates the variance, and the first rule alone would then stop at once.
@@ -108,11 +157,15 @@ cdef class Engine:
             shift += max(self.shifts[cluster], 0)
             fall += max(self.shifts[cluster], 0) * self.sums.clusters[cluster].weight
             objective += self.sums.clusters[cluster].scatter
-        if fall > tol * objective:
+        if objective - stop.bar > (TUNE[12] or PATIENCE) * fall + stop.hartigan * TUNE[13] * objective / self.k:
+            return True
+        if stop.tol == 0 or fall > stop.tol * objective:
             return False
+        if not stop.tests_shift:
+            return True
         if self.variance < 0:
             self.measure_variance()
-        return shift <= tol * self.variance
+        return shift <= stop.tol * self.variance
 
     cdef int measure_variance(self) except -1 with gil:
         """The mean variance of the features, without weights."""
@@ -160,6 +213,9 @@ cdef class Engine:
     def view_labels(self):
         """The labels in place: they change when the engine runs again."""
         return self.label_array[:self.rows.n]
+
+    def cluster_weights(self):
+        return [self.sums.clusters[cluster].weight for cluster in range(self.k)]
 
     def describe_clusters(self):
         """Each cluster's number of rows and WCSS."""

@@ -1,0 +1,200 @@
+# Estimates of where a centre is least needed, and of where another would gain most.
+
+cdef enum:
+    SAMPLE_ROWS = 256  # per cluster, on average
+    SAMPLE_BLOCK = 8192
+    SPLIT_STEPS = 5
+
+
+cdef struct Splitter:  # one thread's 2-means on one cluster's sample
+    char *rows
+    double *weights
+    int32_t *labels
+    int32_t *summed_labels
+    double *anchors
+    double *tallies
+    double *squares  # two per row, or one per centre
+
+
+@cython.final
+cdef class Survey:
+    cdef Rows rows
+    cdef Sums sums
+    cdef Arena arena
+    cdef const char *centers
+    cdef int32_t k, capacity
+    cdef int n_threads
+    cdef int32_t *counting
+    cdef int32_t *zeros
+    cdef double *strides  # per cluster: the weight that one sampled row stands for
+    cdef double *surveyed_scatter  # per cluster, when it was last split
+    cdef uint16_t *drawn  # per block: the places of its sampled rows
+    cdef int32_t *n_drawn
+    cdef int64_t *samples  # per cluster
+    cdef int32_t *n_samples
+    cdef Splitter *splitters
+    cdef tuple results
+    cdef double *gains
+    cdef double *costs
+    cdef char *halves
+    cdef int32_t *neighbours
+
+    @staticmethod
+    cdef Survey create(Sums sums, const char *centers):
+        cdef Survey self = Survey.__new__(Survey)
+        cdef Rows rows = sums.rows
+        cdef Arena arena = Arena()
+        cdef int32_t k = sums.k
+        self.rows, self.sums, self.arena, self.centers, self.k = rows, sums, arena, centers, k
+        self.capacity = min(rows.n, 2 * SAMPLE_ROWS, 16 + 8 * rows.n // k, 16 + (1 << 20) // rows.d)
+        self.n_threads = min(
+            k, rows.team.size_for((k * k + 16.0 * min(rows.n, k * SAMPLE_ROWS)) * (rows.d + 16) / 8)
+        )
+        self.counting = arena.counting(max(k, self.capacity))
+        self.zeros = <int32_t *>arena.zeros(max(k, self.capacity), sizeof(int32_t))
+        self.strides = arena.doubles(k)
+        self.surveyed_scatter = <double *>arena.zeros(k, sizeof(double))
+        self.drawn = <uint16_t *>arena.take(rows.n, sizeof(uint16_t))
+        self.n_drawn = arena.ints(ceil_div(rows.n, SAMPLE_BLOCK))
+        self.samples = <int64_t *>arena.take(<int64_t>k * self.capacity, sizeof(int64_t))
+        self.n_samples = arena.ints(k)
+        self.splitters = <Splitter *>arena.take(self.n_threads, sizeof(Splitter))
+        cdef int worker
+        for worker in range(self.n_threads):
+            self.splitters[worker] = Splitter(
+                <char *>arena.take(self.capacity, rows.center_bytes), arena.doubles(self.capacity),
+                arena.ints(self.capacity), arena.ints(self.capacity), arena.doubles(2 * sums.width),
+                arena.doubles(2 * sums.record), arena.doubles(max(k, 2 * self.capacity)),
+            )
+        self.results = (
+            empty_array(k), empty_array(k), empty_array((k, 2, rows.d), rows.array.dtype),
+            empty_array(k, "i4"),
+        )
+        self.gains = <double *>address_of(self.results[0])
+        self.costs = <double *>address_of(self.results[1])
+        self.halves = <char *>address_of(self.results[2])
+        self.neighbours = <int32_t *>address_of(self.results[3])
+        return self
+
+    cdef int run(self) except -1 nogil:
+        cdef int64_t n_blocks = ceil_div(self.rows.n, SAMPLE_BLOCK), block, i, row
+        cdef int32_t index
+        cdef Cluster *cluster
+        for index in range(self.k):
+            cluster = self.sums.clusters + index
+            self.n_samples[index] = 0
+            if cluster.scatter > 0 and cluster.scatter == self.surveyed_scatter[index]:
+                self.strides[index] = INFINITY  # the last split still stands
+            elif cluster.n_weighted_rows <= min(SAMPLE_ROWS, self.capacity):
+                self.strides[index] = 0
+            else:
+                self.strides[index] = cluster.weight / (self.capacity // 2)
+        self.rows.team.run(draw_task, <void *>self, n_blocks, self.rows.team.size_for(self.rows.n))
+        for block in range(n_blocks):
+            for i in range(self.n_drawn[block]):
+                row = block * SAMPLE_BLOCK + self.drawn[block * SAMPLE_BLOCK + i]
+                index = self.sums.labels[row]
+                if self.n_samples[index] < self.capacity:
+                    self.samples[<int64_t>index * self.capacity + self.n_samples[index]] = row
+                    self.n_samples[index] += 1
+        return self.rows.team.run(survey_task, <void *>self, self.k, self.n_threads)
+
+    cdef void draw_block(self, int64_t block) noexcept nogil:
+        """Take rows in proportion to their weight, by a hash, so that no seed is needed."""
+        cdef int64_t first = block * SAMPLE_BLOCK, row
+        cdef int32_t count = 0
+        cdef uint32_t mixed
+        for row in range(first, min(first + SAMPLE_BLOCK, self.rows.n)):
+            mixed = <uint32_t>row * 0x9e3779b1U
+            mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU
+            if (mixed + 0.5) * 2.0 ** -32 * self.strides[self.sums.labels[row]] < self.rows.weight(row):
+                self.drawn[first + count] = row - first
+                count += 1
+        self.n_drawn[block] = count
+
+    cdef void measure(
+        self, const char *point, const char *others, int32_t count, double *out
+    ) noexcept nogil:
+        cdef kf_rows view = self.rows.view(point)
+        self.rows.kernels.distances(&view, self.zeros, others, self.counting, count, out)
+
+    cdef void price_merger(self, int32_t index, double *squares) noexcept nogil:
+        """The least rise in WCSS from merging the cluster with another (Ward 1963)."""
+        cdef double weight = self.sums.clusters[index].weight, least = INFINITY, other_weight, cost
+        cdef int32_t other, best = index
+        self.measure(self.centers + index * self.rows.center_bytes, self.centers, self.k, squares)
+        for other in range(self.k):
+            other_weight = self.sums.clusters[other].weight
+            cost = squares[other] * weight * (other_weight / (weight + other_weight))
+            if cost < least and other != index:
+                least, best = cost, other
+        self.costs[index], self.neighbours[index] = least, best
+
+    cdef void split(self, int32_t index, Splitter *work) noexcept nogil:
+        """A few steps of 2-means on the sample, from a cut across its farthest row."""
+        cdef int64_t size = self.rows.center_bytes, d = self.rows.d, width = self.sums.width, row, j
+        cdef int32_t count = self.n_samples[index], i, side, step
+        cdef int item = self.rows.center_item
+        cdef const char *center = self.centers + index * size
+        cdef char *halves = self.halves + 2 * index * size
+        cdef double gap
+        self.gains[index], self.surveyed_scatter[index] = 0, self.sums.clusters[index].scatter
+        memset(work.anchors, 0, 2 * width * sizeof(double))
+        memset(work.tallies, 0, 2 * self.sums.record * sizeof(double))
+        memcpy(halves, center, size)
+        memcpy(halves + size, center, size)
+        if count < 2:
+            return
+        for i in range(count):
+            row = self.samples[<int64_t>index * self.capacity + i]
+            memcpy(work.rows + i * size, self.rows.row(row), size)
+            work.weights[i] = max(self.rows.weight(row), self.strides[index])
+            work.summed_labels[i] = -1
+        self.measure(center, work.rows, count, work.squares)
+        row = index_of_max(work.squares, count)
+        for j in range(d):
+            work.anchors[j] = work.anchors[width + j] = value_at(center, j, item)
+            gap = value_at(work.rows, row * d + j, item) - work.anchors[j]
+            set_value(halves, j, item, work.anchors[j] - gap / 2)
+            set_value(halves, d + j, item, work.anchors[j] + gap / 2)
+
+        cdef kf_rows view = self.rows.view(work.rows)
+        cdef kf_sums sums = kf_sums(
+            work.anchors, work.tallies, width, work.weights, work.labels, work.summed_labels
+        )
+        cdef double[2] weights = [0, 0]
+        cdef double *tally
+        for step in range(SPLIT_STEPS):
+            self.measure(halves, work.rows, count, work.squares)
+            self.measure(halves + size, work.rows, count, work.squares + count)
+            for i in range(count):
+                work.labels[i] = work.squares[count + i] < work.squares[i]
+            if self.rows.kernels.move_rows(&view, count, &sums) == 0:
+                break
+            for side in range(2):
+                tally = work.tallies + side * self.sums.record
+                weights[side] = (<kf_tally *>tally).entered.weight - (<kf_tally *>tally).left.weight
+                if not weights[side] > 1e-9 * (<kf_tally *>tally).entered.weight:
+                    return
+                for j in range(d):
+                    set_value(halves, side * d + j, item,
+                              work.anchors[j] + tally[TALLY_DOUBLES + j] / weights[side])
+        self.measure(halves, halves + size, 1, work.squares)
+        gap = weights[0] / (weights[0] + weights[1])
+        self.gains[index] = min(
+            work.squares[0] * gap * (1 - gap) * self.sums.clusters[index].weight,
+            self.sums.clusters[index].scatter,
+        )
+
+    cdef void survey_cluster(self, int32_t index, int worker) noexcept nogil:
+        self.price_merger(index, self.splitters[worker].squares)
+        if self.strides[index] != INFINITY:
+            self.split(index, self.splitters + worker)
+
+
+cdef void draw_task(void *survey, int64_t block, int worker) noexcept nogil:
+    (<Survey>survey).draw_block(block)
+
+
+cdef void survey_task(void *survey, int64_t cluster, int worker) noexcept nogil:
+    (<Survey>survey).survey_cluster(cluster, worker)

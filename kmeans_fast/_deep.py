@@ -1,0 +1,2 @@
+def search(best, rng):
+    pass
