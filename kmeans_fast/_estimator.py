@@ -18,9 +18,11 @@ from kmeans_fast._validation import (
     Guard,
     check_choice,
     check_columns,
+    check_matrix,
     check_n_clusters,
     check_weights,
     column_names,
+    explain_refusal,
 )
 
 CENTERS = "the model's cluster_centers_"
@@ -153,9 +155,14 @@ class KMeans:
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Minus the WCSS of X about the fitted centres, so that higher is better."""
-        _, squares = assign_named(X, self._centers_for(X), CENTERS, self.n_threads)
+        centers = self._centers_for(X)
+        _, squares = assign_named(X, centers, CENTERS, self.n_threads)
         weights = check_weights(sample_weight, len(squares))
-        return -float((squares if weights is None else squares * weights).sum())
+        with np.errstate(over="ignore"):
+            wcss = float((squares if weights is None else squares * weights).sum())
+        if wcss == np.inf:
+            raise explain_refusal(check_matrix(X), centers, CENTERS)
+        return -wcss
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, untouched."""

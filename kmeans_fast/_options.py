@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kmeans_fast._seeding import METHODS
 from kmeans_fast._types import Init, Seed
 from kmeans_fast._validation import check_choice, check_count, check_seed, check_tolerance
@@ -36,6 +38,8 @@ def check_options(model: Any) -> Options:
     check_choice(model.copy_x, "copy_x", (True, False))
     check_seed(model.random_state)
     verbose = model.verbose
+    if not isinstance(verbose, (bool, np.bool_)):
+        check_count(verbose, "verbose", least=0)
     return Options(
         init,
         n_init if named or callable(init) else 1,  # runs from one array would all be the same
@@ -43,5 +47,5 @@ def check_options(model: Any) -> Options:
         check_tolerance(model.tol),
         None if model.refine == "auto" and not (named and init == "k-means++") else model.refine,
         model.random_state,
-        verbose if isinstance(verbose, bool) else check_count(verbose, "verbose", least=0) > 0,
+        bool(verbose),
     )

@@ -14,7 +14,8 @@ _per_thread = threading.local()
 def open_stream(seed: Seed, *, shared_with_user: bool = False) -> Random:
     """The stream for `seed`. Unless it is shared, draw from it before opening another."""
     if seed is None:
-        return np.random.RandomState(np.random.get_bit_generator())
+        # The global stream, so that np.random.seed applies. NumPy's stubs omit this function.
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
     if not isinstance(seed, int | np.integer):
         return seed
     if shared_with_user:

@@ -1,0 +1,50 @@
+"""The only place where arrays and options are checked.
+
+X is not scanned for NaN on the way in. The kernels meet every value anyway, and `Guard` explains
+what they refuse.
+"""
+
+from kmeans_fast._validation.arrays import (
+    FLOAT32,
+    FLOAT64,
+    check_labels,
+    check_matrix,
+    check_start,
+    check_weights,
+    check_width,
+    is_mapped,
+)
+from kmeans_fast._validation.frames import check_columns, column_names
+from kmeans_fast._validation.options import (
+    check_choice,
+    check_count,
+    check_enough_rows,
+    check_ks,
+    check_n_clusters,
+    check_seed,
+    check_tolerance,
+)
+from kmeans_fast._validation.refusals import Guard, check_finite, explain_refusal
+
+__all__ = [
+    "FLOAT32",
+    "FLOAT64",
+    "Guard",
+    "check_choice",
+    "check_columns",
+    "check_count",
+    "check_enough_rows",
+    "check_finite",
+    "check_ks",
+    "check_labels",
+    "check_matrix",
+    "check_n_clusters",
+    "check_seed",
+    "check_start",
+    "check_tolerance",
+    "check_weights",
+    "check_width",
+    "column_names",
+    "explain_refusal",
+    "is_mapped",
+]

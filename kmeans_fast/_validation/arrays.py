@@ -1,0 +1,186 @@
+"""Matrices, weights and labels, in the form that the kernels read."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import reprlib
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_fast import _core
+from kmeans_fast._types import Labels, Matrix, Vector
+from kmeans_fast._validation.frames import frame_to_array
+from kmeans_fast._validation.refusals import check_finite, place
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+WEIGHT_RANGE = 1e-100, 1e100
+KIND_NAMES = {"c": "complex numbers", "M": "dates", "m": "durations", "V": "records"}
+
+
+def check_matrix(values: Any, name: str = "X") -> Matrix:
+    """A C-ordered float32 or float64 matrix, which is `values` itself if it is one already."""
+    array = values if type(values) is np.ndarray else to_array(values, name)
+    if array.size == 0:
+        raise ValueError(
+            f"{name} is empty, with shape {array.shape}. Give at least one row and column."
+        )
+    if array.ndim == 0:
+        raise ValueError(
+            f"{name} is {reprlib.repr(values)}. Give a 2-D array, a list of rows or a data frame."
+        )
+    if array.ndim != 2:
+        advice = (
+            f"Use np.reshape({name}, (-1, 1)) for one feature, or (1, -1) for one row."
+            if array.ndim == 1
+            else "Reshape it so that each row is one item to cluster."
+        )
+        raise ValueError(f"{name} must be 2-D, but has shape {array.shape}. {advice}")
+    return to_floats(array, name)
+
+
+def to_array(values: Any, name: str) -> NDArray[Any]:
+    if isinstance(values, np.ndarray):
+        mask = getattr(values, "mask", np.False_)
+        return np.where(mask, np.nan, np.asarray(values)) if mask.any() else np.asarray(values)
+    # The type is asked, because a frame offers its columns as attributes, whatever their names.
+    kind = type(values)
+    if hasattr(kind, "tocsr"):
+        raise ValueError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
+    if hasattr(kind, "collect"):
+        raise ValueError(f"{name} is a {kind.__name__}, not yet computed. Pass {name}.collect().")
+    if hasattr(kind, "columns") and hasattr(kind, "to_numpy"):
+        return frame_to_array(values, name)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} is not rectangular. Give every row the same length. ({error})"
+        ) from None
+    # NumPy turns a whole list into text if one item is text, which would hide that item.
+    return np.asarray(values, dtype=object) if array.dtype.kind in "SU" else array
+
+
+def to_floats(array: NDArray[Any], name: str) -> Matrix:
+    dtype, flags = array.dtype, array.flags
+    if (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned:
+        return array
+    if dtype.kind in KIND_NAMES:
+        raise ValueError(
+            f"{name} holds {KIND_NAMES[dtype.kind]} ({dtype}). "
+            "Convert them to columns of real numbers."
+        )
+    if dtype.kind not in "biuf":
+        check_items(array, name)
+    return convert(array, FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64, name)
+
+
+def check_items(array: NDArray[Any], name: str) -> None:
+    for index, value in np.ndenumerate(array):
+        if not is_real(value):
+            shown = value.item() if isinstance(value, np.str_ | np.bytes_) else value
+            raise ValueError(
+                f"{name} has {shown!r} at {place(index)}, which is not a real number. "
+                "Drop it, or encode it as a number."
+            )
+
+
+def is_real(value: object) -> bool:
+    # Not numbers.Real, which leaves out Decimal and takes in NumPy's durations.
+    return isinstance(value, Number | np.bool_) and not isinstance(
+        value, complex | np.complexfloating | np.timedelta64
+    )
+
+
+def convert(array: NDArray[Any], dtype: np.dtype[Any], name: str) -> Matrix:
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return np.require(array, dtype, ["C", "A"])
+    except (OverflowError, FloatingPointError):
+        index = np.unravel_index(np.argmax(abs(array) > float(np.finfo(dtype).max)), array.shape)
+        raise ValueError(
+            f"{name} has {reprlib.repr(array.item(index))} at {place(index)}, which is too large "
+            f"for {dtype}. Rescale the values, or drop that row."
+        ) from None
+
+
+def is_mapped(array: Any) -> bool:
+    """Whether the array's memory is a mapped file."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(getattr(array, "obj", array), mmap.mmap)
+
+
+def check_width(X: Matrix, centers: Matrix, name: str) -> None:
+    if X.shape[1] != centers.shape[1]:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {name} has {centers.shape[1]}. "
+            "Give both the same columns, in the same order."
+        )
+
+
+def check_start(values: Any, X: Matrix, n_clusters: int, name: str) -> Matrix:
+    """Starting centres, in the type of X."""
+    centers = check_matrix(values, name)
+    check_width(X, centers, name)
+    if len(centers) != n_clusters:
+        raise ValueError(
+            f"{name} has {len(centers)} rows, but n_clusters is {n_clusters}. "
+            "Give one row per cluster."
+        )
+    if centers.dtype != X.dtype:
+        centers = convert(centers, X.dtype, name)
+    if not _core.all_finite(centers):
+        check_finite(X, "X")  # the likelier cause, as centres are often taken from X
+        check_finite(centers, name)
+    return centers
+
+
+def check_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+    array = to_array(values, name)
+    if array.shape != (n_rows,):
+        raise ValueError(
+            f"{name} has shape {array.shape}, but X has {n_rows} rows. Give one value per row."
+        )
+    return array
+
+
+def check_weights(values: Any, n_rows: int) -> Vector | None:
+    if values is None:
+        return None
+    name = "sample_weight"
+    array = check_per_row(np.full(n_rows, values) if is_real(values) else values, n_rows, name)
+    weights = to_floats(array, name).astype(FLOAT64, copy=False)
+    least, most = weights.min(), weights.max()
+    if not 0 <= least <= most < math.inf:
+        check_finite(weights, name)
+        raise ValueError(
+            f"{name} has {least:g} at row {weights.argmin()}. Weights cannot be negative; "
+            "use 0 to ignore a row."
+        )
+    if most == 0:
+        raise ValueError(f"{name} is zero for every row. Give some row a positive weight.")
+    if not WEIGHT_RANGE[0] <= most <= WEIGHT_RANGE[1]:
+        raise ValueError(
+            f"{name} peaks at {most:g}, at row {weights.argmax()}. Rescale the weights so that "
+            f"the largest is between {WEIGHT_RANGE[0]:g} and {WEIGHT_RANGE[1]:g}."
+        )
+    return weights
+
+
+def check_labels(values: Any, n_rows: int, n_clusters: int) -> Labels:
+    labels = check_per_row(values, n_rows, "labels")
+    if labels.dtype.kind not in "iub":
+        raise ValueError(
+            f"labels has type {labels.dtype}. Give integers from 0 to {n_clusters - 1}."
+        )
+    if labels.min() < 0 or int(labels.max()) >= n_clusters:
+        row = labels.argmin() if labels.min() < 0 else labels.argmax()
+        raise ValueError(
+            f"labels has {labels[row]} at row {row}, but n_clusters is {n_clusters}. "
+            f"Give labels from 0 to {n_clusters - 1}."
+        )
+    return np.require(labels, np.int32, ["C", "A"])

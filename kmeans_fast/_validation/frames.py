@@ -1,0 +1,54 @@
+"""pandas and polars frames, recognised by their attributes so that neither is imported."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SLICE_VALUES = 1 << 20
+
+
+def frame_to_array(frame: Any, name: str) -> NDArray[Any]:
+    """Column types are checked first, because converting a frame turns dates into numbers."""
+    is_pandas, dtypes = hasattr(frame, "iloc"), list(frame.dtypes)
+    kinds = {dtype: str(dtype) for dtype in set(dtypes)}
+    for column, dtype in zip(frame.columns, dtypes, strict=True):
+        numeric = dtype.kind in "biuf" if is_pandas else dtype.is_numeric()
+        if not (numeric or kinds[dtype] in ("Boolean", "object")):
+            raise ValueError(
+                f"{name} has type {dtype} in column {column!r}. "
+                "Drop that column, or encode it as numbers."
+            )
+    if "object" in kinds.values():
+        return np.asarray(frame)  # to be checked value by value
+    narrow = all(kind.lower().startswith(("float16", "float32")) for kind in kinds.values())
+    # Frames convert to column order, so converting one whole would take a second copy.
+    array = np.empty(frame.shape, np.float32 if narrow else np.float64)
+    step = 1 + SLICE_VALUES // max(len(dtypes), 1)
+    for start in range(0, len(array), step):
+        part = slice(start, start + step)
+        if is_pandas:
+            array[part] = frame.iloc[part].to_numpy(array.dtype, na_value=np.nan)
+        else:
+            array[part] = (frame[part] if narrow else frame[part].cast(float)).to_numpy()
+    return array
+
+
+def column_names(values: Any) -> NDArray[Any] | None:
+    names = getattr(values, "columns", None)
+    if names is None or not all(isinstance(name, str) for name in names):
+        return None
+    return np.array(list(names), dtype=object)
+
+
+def check_columns(values: Any, fitted: NDArray[Any] | None) -> None:
+    if fitted is None or (names := column_names(values)) is None:
+        return
+    for position, (name, expected) in enumerate(zip(names, fitted, strict=False)):
+        if name != expected:
+            raise ValueError(
+                f"X has {name!r} as column {position}, where the model was fitted on {expected!r}. "
+                "Pass X[list(model.feature_names_in_)]."
+            )
