@@ -2,40 +2,56 @@
 
 import math
 import os
+from collections.abc import Iterator
 from functools import cache
 
 from kmeans_fast._validation import check_count
+
+MOST_THREADS = 1024
 
 
 def thread_count(n_threads: object = None) -> int:
     """`n_threads`, else the environment's limit, else the cores that the process may use."""
     if n_threads is not None:
-        return min(check_count(n_threads, "n_threads", ", or None for every core"), 1024)
-    if own := os.environ.get("KMEANS_FAST_NUM_THREADS"):
-        return thread_count(check_count(int(own) if own.isdecimal() else own, "KMEANS_FAST_NUM_THREADS"))
+        return min(check_count(n_threads, "n_threads", ", or None for every core"), MOST_THREADS)
+    if own := os.environ.get("KMEANS_FAST_NUM_THREADS", "").strip():
+        value = int(own) if own.isdecimal() else own
+        return thread_count(check_count(value, "KMEANS_FAST_NUM_THREADS", ", or unset it"))
     # Other libraries' variable, so a value that means nothing here is passed over.
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         return thread_count(int(outermost))
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(n_cores or 1, cpu_quota() or 1024)
+    return min(n_cores or 1, cpu_quota() or MOST_THREADS)
 
 
 @cache
 def cpu_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> int | None:
     """The tightest CPU limit on this process's control groups, in whole cores."""
-    limits = [read_words(f"{root}/cpu/cpu.cfs_quota_us") + read_words(f"{root}/cpu/cpu.cfs_period_us")]
-    group = next((line[3:] for line in read_words(membership) if line.startswith("0::")), "")
-    folders = group.split("/")
-    for depth in range(len(folders)):
-        limits.append(read_words("/".join([root, *folders[1 : depth + 1], "cpu.max"])))
-    quotas = [int(words[0]) / int(words[1]) for words in limits if words and words[0].isdecimal()]
-    return math.ceil(min(quotas)) if quotas else None
+    groups: dict[str, str] = {}
+    for line in read_text(membership).splitlines():
+        controllers, _, path = line.partition(":")[2].partition(":")
+        groups |= dict.fromkeys(controllers.split(","), path)
+    # Version 2 names no controller and has one file; version 1 has a tree for each controller.
+    limits = [read_text(f"{folder}/cpu.max") for folder in lineage(root, groups.get("", ""))]
+    limits += [
+        read_text(f"{folder}/cpu.cfs_quota_us") + " " + read_text(f"{folder}/cpu.cfs_period_us")
+        for folder in lineage(f"{root}/cpu", groups.get("cpu", ""))
+    ]
+    pairs = [words for words in map(str.split, limits) if len(words) == 2 and words[0].isdecimal()]
+    return min((math.ceil(int(quota) / int(period)) for quota, period in pairs), default=None)
 
 
-def read_words(path: str) -> list[str]:
+def lineage(folder: str, group: str) -> Iterator[str]:
+    """From the top down, since a parent's limit binds too and a container sees only the top."""
+    for name in group.split("/"):
+        folder = os.path.join(folder, name)
+        yield folder
+
+
+def read_text(path: str) -> str:
     try:
-        with open(path) as file:
-            return file.read().split()
+        with open(path, errors="surrogateescape") as file:
+            return file.read()
     except OSError:
-        return []
+        return ""
