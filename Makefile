@@ -1,5 +1,5 @@
 PYTHON ?= python3
-VENV ?= .venv
+VENV := .venv
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -19,10 +19,11 @@ demo: build
 test: build $(STAMPS)/extra-test
 	$(BIN)/python -m pytest $(ARGS)
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(STAMPS)/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON_SOURCES)
+	PATH="$(BIN):$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
 compare: build $(STAMPS)/extra-bench
