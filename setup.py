@@ -13,6 +13,7 @@ from setuptools.command.build_ext import build_ext
 # run on any processor.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno"]
 KERNEL_FLAGS = [*FLAGS, "-ffp-contract=fast", "-fno-strict-aliasing", "-fno-wrapv", "-Wno-psabi"]
+KERNEL_FLAGS += ["-Wno-uninitialized"]  # GCC 12 warns inside its own AVX-512 header
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 X86_SETS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}

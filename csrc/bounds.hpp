@@ -19,7 +19,8 @@ void loosen_bounds(const kf_bounds *given) {
 
     enum { own, nearby, horizon, group_word };
     auto raise_upper = [&](int32_t i, Floats *drift) __attribute__((always_inline)) {
-        transpose_in([&](int l) { return load<Quad<float>>(block.drifts + block.labels[i + l]); }, drift);
+        transpose_in([&](int l) { return load<Quad<float>>(block.drifts + block.labels[i + l]); },
+                     drift);
         Floats upper = load<Floats>(block.upper + i) * round_up + drift[own];
         store(block.upper + i, upper);
         return upper;
@@ -32,7 +33,8 @@ void loosen_bounds(const kf_bounds *given) {
     if (block.n_groups == 1) {
         const float any_drift = block.group_drifts[0];
         for (int32_t i = 0; i < block.n_rows; i += lanes) {
-            Floats upper = raise_upper(i, drift), lower = load<Floats>(block.lower + i) * round_down;
+            Floats upper = raise_upper(i, drift),
+                   lower = load<Floats>(block.lower + i) * round_down;
             // A centre beyond the horizon is no nearer than that less `upper`, however far it went.
             Floats local = min(drift[horizon] - upper, lower - drift[nearby]);
             store(block.lower + i, lower = max(local, lower - any_drift));
@@ -74,6 +76,16 @@ int32_t pick_beyond(const float *upper, const int32_t *labels, int32_t n_rows, c
     for (int32_t i = 0; i < n_rows; i += lanes) {
         Ints beyond = load<Floats>(upper + i) > Floats(gather(limits, labels + i));
         count += compress(picks + count, lane_numbers() + i, bits(beyond) & first_bits(n_rows - i));
+    }
+    return count;
+}
+
+int32_t pick_flagged(const int32_t *picks, const uint32_t *words, int32_t n_picks, uint32_t mask,
+                     int32_t *out) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < n_picks; i += lanes) {
+        unsigned flagged = bits((load<Words>(words + i) & mask) != 0) & first_bits(n_picks - i);
+        count += compress(out + count, load<Ints>(picks + i), flagged);
     }
     return count;
 }

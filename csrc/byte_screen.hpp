@@ -51,7 +51,8 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
         Floats low = squares[0] + squares[1], high = squares[2] + squares[3];
         run_sq_norm = max(max(low, high), run_sq_norm);
     }
-    Floats step = max(max(largest[0], largest[1]) * (1 / most_value), splat<Floats>(least_distance));
+    Floats step =
+        max(max(largest[0], largest[1]) * (1 / most_value), splat<Floats>(least_distance));
     if (products_wrap) step = max(sqrt(run_sq_norm) * (1 / most_run_norm), step);
 
     // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low byte.
@@ -76,7 +77,8 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
     }
     const float share = rounding_share(4 * runs.n_words);
     code[step_word] = step;
-    code[residual_word] = sqrt((errors[0] + errors[1]) + (errors[2] + errors[3])) * step * (1 + share);
+    code[residual_word] =
+        sqrt((errors[0] + errors[1]) + (errors[2] + errors[3])) * step * (1 + share);
     code[sq_norm_word] = deflate(sq_norm, share);
     code[norm_word] = sqrt(sq_norm) * (1 + share) + least_distance;
 }
@@ -93,17 +95,21 @@ KF_INLINE const Floats *encode(const kf_rows &block, const Runs &runs, const Lan
 template <class Row, class Real>
 void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void *tile,
                  uint8_t *out) {
-    const int64_t size = row_code_size(block->n_features), row_bytes = block->n_features * sizeof(Row);
+    const int64_t size = row_code_size(block->n_features),
+                  row_bytes = block->n_features * sizeof(Row);
     const Runs runs(block->n_features);
     for (int32_t first = 0; first < count; first += lanes) {
         Lanes picked;
         picked.take(picks + first, count - first);
         Lookahead lookahead{static_cast<const char *>(block->data), row_bytes,
-                            picks + min(first + lanes, count), picks + min(first + 2 * lanes, count), lanes};
+                            picks + min(first + lanes, count),
+                            picks + min(first + 2 * lanes, count), lanes};
         lookahead.step();
-        const Floats *code = encode<Row, Real, false>(*block, runs, picked, static_cast<Floats *>(tile));
+        const Floats *code =
+            encode<Row, Real, false>(*block, runs, picked, static_cast<Floats *>(tile));
         uint8_t *codes[lanes];
-        KF_UNROLL for (int i = 0; i < lanes; ++i) codes[i] = out + size * picked.rows[i];
+        KF_UNROLL for (int i = 0; i < lanes; ++i)
+            codes[i] = out + size * picked.rows[i];
         for (int64_t byte = 0; byte < size; byte += 16) {
             const int64_t at = min(byte, size - 16);  // the last quad overlaps the one before
             Floats quads[4] = {code[at / 4], code[at / 4 + 1], code[at / 4 + 2], code[at / 4 + 3]};
@@ -119,7 +125,7 @@ void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void
 template <bool OneRun>
 struct ByteScreen : LowerBoundScores {
     const uint8_t *codes;
-    const float *centers, *steps;
+    const float *centers;
     Runs runs;
     int64_t row_size;
     Floats *tiles;
@@ -127,9 +133,9 @@ struct ByteScreen : LowerBoundScores {
     Floats gain[2], doubt[2];
 
     ByteScreen(const kf_scan &scan, const kf_panel &panel)
-        : codes(scan.codes),
+        : LowerBoundScores(panel),
+          codes(scan.codes),
           centers(panel.packed),
-          steps(panel.steps),
           runs(scan.rows.n_features),
           row_size(row_code_size(scan.rows.n_features)),
           tiles(static_cast<Floats *>(scan.tile)),
@@ -143,17 +149,20 @@ struct ByteScreen : LowerBoundScores {
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         const uint8_t *rows[lanes];
-        KF_UNROLL for (int i = 0; i < lanes; ++i) rows[i] = codes + picked.rows[i] * row_size;
+        KF_UNROLL for (int i = 0; i < lanes; ++i)
+            rows[i] = codes + picked.rows[i] * row_size;
         Floats header[4];
         transpose_in([&](int i) { return load<Quad<float>>(rows[i]); }, header);
         for (int64_t word = 0; word < runs.n_words; word += 4) {
             const int64_t at = min(word, runs.n_words - 4);  // may reach back into the header
             Floats words[4];
             transpose_in([&](int i) { return load<Quad<float>>(rows[i] + 16 + 4 * at); }, words);
-            KF_UNROLL for (int i = 0; i < 4; ++i) tiles[2 * (4 + at + i) + v] = words[i];
+            KF_UNROLL for (int i = 0; i < 4; ++i)
+                tiles[2 * (4 + at + i) + v] = words[i];
         }
         gain[v] = -2 * header[step_word];
-        doubt[v] = -2 * (header[residual_word] * max_norm + (header[norm_word] + header[residual_word]) * max_residual);
+        doubt[v] = -2 * (header[residual_word] * max_norm +
+                         (header[norm_word] + header[residual_word]) * max_residual);
         sq_norm[v] = header[sq_norm_word] - least_distance * least_distance;
     }
 
@@ -163,8 +172,10 @@ struct ByteScreen : LowerBoundScores {
         const Floats *column = tiles + 2 * header_words;
         auto word_of = [&](int c) { return splat<Ints>(load<int32_t>(words + c)); };
         auto each = [&](auto action) __attribute__((always_inline)) {
-            KF_UNROLL for (int c = 0; c < Centers; ++c)
-                KF_UNROLL for (int v = 0; v < Vectors; ++v) action(c, v);
+            KF_UNROLL for (int c = 0; c < Centers; ++c) {
+                KF_UNROLL for (int v = 0; v < Vectors; ++v)
+                    action(c, v);
+            }
         };
         Ints dots[Centers][Vectors];
         auto add_run = [&](int64_t length, bool is_first) __attribute__((always_inline)) {
@@ -178,7 +189,9 @@ struct ByteScreen : LowerBoundScores {
                 });
             } while ((column += 2) < end);
             words += 4;
-            each([&](int c, int v) { dots[c][v] = widen(sums[c][v]) + (is_first ? Ints{} : dots[c][v]); });
+            each([&](int c, int v) {
+                dots[c][v] = widen(sums[c][v]) + (is_first ? Ints{} : dots[c][v]);
+            });
         };
         add_run(runs.length(0), true);
         for (int64_t run = 1; !OneRun && run < runs.count; ++run) {
@@ -192,11 +205,8 @@ struct ByteScreen : LowerBoundScores {
     }
 
     KF_INLINE Floats upper(int v, Ints score, int32_t first_slot) const {
-        int32_t slots[lanes];
-        store(slots, (score & index_bits) + first_slot);
-        Floats step = Floats(gather(steps, slots)), norm = step * max_norm;
-        Floats width = -2 * doubt[v] * step + 4 * share * (sq_norm[v] + norm * norm);
-        return sqrt(max(Floats{}, ceiling_of(score)) + width) + 2 * least_distance;
+        Floats step = size_of(score, first_slot), norm = step * max_norm;
+        return widened(score, -2 * doubt[v] * step + 4 * share * (sq_norm[v] + norm * norm));
     }
 };
 

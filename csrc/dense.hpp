@@ -7,12 +7,40 @@
 
 namespace {
 
+// Fetches scattered rows some way ahead of their use. The hardware follows a dense run by itself,
+// and a long row once it has seen the start.
+struct RowFetcher {
+    const char *data;
+    const int32_t *picks;
+    int64_t row_bytes, fetched = 0, count, ahead;
+
+    RowFetcher(const void *rows, int64_t row_bytes, const int32_t *picks, int64_t n_picks)
+        : data(static_cast<const char *>(rows)),
+          picks(picks),
+          row_bytes(row_bytes),
+          count(n_picks) {
+        const int64_t span = count > 4 ? picks[count - 1] - picks[0] : 0;
+        if (span == 0 || span == count - 1 || row_bytes < 32) count = 0;
+        ahead = count ? 4096 / (min<int64_t>(row_bytes, 512) + 64) : 0;
+    }
+
+    KF_INLINE void reach(int64_t place) {
+        for (const int64_t end = min(place + ahead, count); fetched < end; ++fetched) {
+            const char *row = data + picks[fetched] * row_bytes;
+            if (row_bytes > 128) prefetch(row + 128, min<int64_t>(row_bytes, 512) - 128);
+            __builtin_prefetch(row);
+            __builtin_prefetch(row + min<int64_t>(row_bytes - 1, 64));
+            __builtin_prefetch(row + min<int64_t>(row_bytes - 1, 127));
+        }
+    }
+};
+
 // Outside this range a sum of squares has overflowed, or has lost digits to underflow.
 template <class Real>
 constexpr Real least_square = sizeof(Real) == 4 ? 1e-28 : 1e-290;
 template <class Real, class V>
 KF_INLINE auto is_safe_square(V value) {
-    return (value >= least_square<Real>) & (value < Real(infinity));
+    return (value >= least_square<Real>)&(value < Real(infinity));
 }
 
 // The distance in float64 with every gap scaled by the largest, so that no square leaves the
@@ -50,7 +78,8 @@ KF_INLINE Quad<Real> four_distances(const Row *(&rows)[4], const Real *(&centers
         }
     }
     Quad<Real> quads[4];
-    KF_UNROLL for (int p = 0; p < 4; ++p) quads[p] = fold<Real, N>(sums[p]);
+    KF_UNROLL for (int p = 0; p < 4; ++p)
+        quads[p] = fold<Real, N>(sums[p]);
     transpose_quads(quads);
     return (quads[0] + quads[1]) + (quads[2] + quads[3]);
 }
@@ -60,13 +89,9 @@ void distances_by(const kf_rows *block, const int32_t *picks, const void *all_ce
                   const int32_t *ids, int64_t count, double *out) {
     const int64_t d = block->n_features;
     const Row *data = static_cast<const Row *>(block->data);
-    // Scattered rows are fetched early; the hardware follows a dense run by itself.
-    const bool scattered = count > 4 && d * sizeof(Row) >= 32 && picks[count - 1] - picks[0] != count - 1 &&
-                           picks[count - 1] != picks[0];
-    const int64_t ahead = 4 + 2048 / (d * sizeof(Row) + 64);
-    for (int64_t i = 0, fetched = 0; i < count; i += 4) {
-        for (; scattered && fetched < min(i + 4 + ahead, count); ++fetched)
-            prefetch(data + picks[fetched] * d, d * sizeof(Row));
+    RowFetcher fetcher(data, d * sizeof(Row), picks, count);
+    for (int64_t i = 0; i < count; i += 4) {
+        fetcher.reach(i + 4);
         const Row *rows[4];
         const Real *centers[4];
         KF_UNROLL for (int p = 0; p < 4; ++p) {
@@ -90,8 +115,8 @@ void distances_by(const kf_rows *block, const int32_t *picks, const void *all_ce
 }
 
 template <class Row, class Real>
-void distances(const kf_rows *block, const int32_t *picks, const void *centers,
-               const int32_t *ids, int64_t count, double *out) {
+void distances(const kf_rows *block, const int32_t *picks, const void *centers, const int32_t *ids,
+               int64_t count, double *out) {
     constexpr int wide = lanes_of<Real> < 4 ? 4 : lanes_of<Real>;
     auto by = block->n_features <= 4 ? distances_by<Row, Real, 4> : distances_by<Row, Real, wide>;
     by(block, picks, centers, ids, count, out);
@@ -105,7 +130,8 @@ bool transform_strip(const Row *data, int64_t n_rows, int64_t d, const Real *col
     bool finite = true;
     for (int64_t first = 0; first < n_rows; first += 4) {
         int64_t at[4];
-        KF_UNROLL for (int r = 0; r < 4; ++r) at[r] = min(first + r, n_rows - 1);
+        KF_UNROLL for (int r = 0; r < 4; ++r)
+            at[r] = min(first + r, n_rows - 1);
         Vec<Real> sums[4][Width] = {};
         for (int64_t j = 0; j < d; ++j) {
             KF_UNROLL for (int r = 0; r < 4; ++r) {
@@ -124,7 +150,8 @@ bool transform_strip(const Row *data, int64_t n_rows, int64_t d, const Real *col
                 if (all(is_safe_square<Real>(sums[r][v]))) continue;
                 for (int c = 0; c < count; ++c) {
                     if (is_safe_square<Real>(to[c] * to[c])) continue;
-                    to[c] = careful_distance(data + at[r] * d, columns + v * n + c, column_stride, d);
+                    to[c] =
+                        careful_distance(data + at[r] * d, columns + v * n + c, column_stride, d);
                     finite &= to[c] < Real(infinity);
                 }
             }
@@ -140,10 +167,11 @@ int transform(const kf_rows *block, int64_t n_rows, const void *columns, int64_t
     bool finite = true;
     for (int64_t first = 0; first < k; first += 2 * n) {
         auto strip = k - first > n ? transform_strip<Row, Real, 2> : transform_strip<Row, Real, 1>;
-        auto slab = static_cast<const Real *>(columns) + first / KF_SLAB_CENTERS * KF_SLAB_CENTERS * d;
-        finite &= strip(static_cast<const Row *>(block->data), n_rows, d,
-                        slab + first % KF_SLAB_CENTERS, KF_SLAB_CENTERS, k - first,
-                        static_cast<Real *>(out) + first, k);
+        auto slab =
+            static_cast<const Real *>(columns) + first / KF_SLAB_CENTERS * KF_SLAB_CENTERS * d;
+        finite &=
+            strip(static_cast<const Row *>(block->data), n_rows, d, slab + first % KF_SLAB_CENTERS,
+                  KF_SLAB_CENTERS, k - first, static_cast<Real *>(out) + first, k);
     }
     return finite;
 }
@@ -174,10 +202,9 @@ KF_INLINE void tally_row(const Row *row, int64_t d, double weight, int32_t label
 
 template <class Row>
 int64_t move_rows(const kf_rows *block, int64_t n_rows, const kf_sums *given) {
-    constexpr int batch = 1024;
+    constexpr int batch = 4096;
     const kf_sums sums = *given;
     const int64_t d = block->n_features;
-    const int ahead = 1 + 2048 / (d * sizeof(Row) + 64);
     int64_t n_moved = 0;
     for (int64_t first = 0; first < n_rows; first += batch) {
         const int32_t *labels = sums.labels + first;
@@ -191,13 +218,13 @@ int64_t move_rows(const kf_rows *block, int64_t n_rows, const kf_sums *given) {
             if (labels[i] != summed[i]) moved[count++] = i;
 
         const Row *data = static_cast<const Row *>(block->data) + first * d;
-        const bool scattered = 2 * count < size;  // the hardware follows a dense run by itself
-        for (int m = 0, fetched = 0; m < count; ++m) {
-            for (; scattered && fetched < min(m + ahead + 1, count); ++fetched)
-                prefetch(data + moved[fetched] * d, d * sizeof(Row));
+        RowFetcher fetcher(data, d * sizeof(Row), moved, count);
+        for (int m = 0; m < count; ++m) {
+            fetcher.reach(m + 1);
             int row = moved[m];
             double weight = sums.weights ? sums.weights[first + row] : 1;
-            if (summed[row] >= 0) tally_row<Row, false>(data + row * d, d, weight, summed[row], sums);
+            if (summed[row] >= 0)
+                tally_row<Row, false>(data + row * d, d, weight, summed[row], sums);
             tally_row<Row, true>(data + row * d, d, weight, labels[row], sums);
             summed[row] = labels[row];
         }

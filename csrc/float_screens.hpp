@@ -13,9 +13,7 @@ struct FloatTiles {
     Floats *tiles;
 
     FloatTiles(const kf_scan &scan, const kf_panel &panel)
-        : block(scan.rows),
-          centers(panel.packed),
-          tiles(static_cast<Floats *>(scan.tile)) {}
+        : block(scan.rows), centers(panel.packed), tiles(static_cast<Floats *>(scan.tile)) {}
 
     KF_INLINE int64_t width() const { return Features ? Features : block.n_features; }
     KF_INLINE int64_t center_words() const { return width() + 1; }
@@ -72,7 +70,7 @@ struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
 };
 
 // Covers every float32 rounding in |x|^2 + |c|^2 - 2 x.c, as a share of |x|^2 + |c|^2.
-KF_INLINE float product_share(int64_t n_features) { return (n_features + 8) * 0x1p-22f; }
+KF_INLINE float product_share(int64_t n_features) { return (3 * n_features + 32) * 0x1p-24f; }
 
 // Dot products: half the operations of differences, with an error relative to the norms.
 template <class Row, class Real>
@@ -80,7 +78,9 @@ struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
     float share;
 
     ProductScreen(const kf_scan &scan, const kf_panel &panel)
-        : ProductScreen::FloatTiles(scan, panel), share(product_share(this->width())) {}
+        : ProductScreen::FloatTiles(scan, panel),
+          LowerBoundScores(panel),
+          share(product_share(this->width())) {}
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         sq_norm[v] = deflate(this->fill(v, picked), share) - least_distance * least_distance;
@@ -89,20 +89,22 @@ struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
     template <int Vectors, int Centers>
     KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
         const float *norms = quad + 4 * this->width();
-        KF_UNROLL for (int c = 0; c < Centers; ++c)
-            KF_UNROLL for (int v = 0; v < Vectors; ++v) out[c][v] = sq_norm[v] + norms[c];
+        KF_UNROLL for (int c = 0; c < Centers; ++c) {
+            KF_UNROLL for (int v = 0; v < Vectors; ++v)
+                out[c][v] = sq_norm[v] + norms[c];
+        }
         const Floats *column = this->tiles;
         do {
-            KF_UNROLL for (int c = 0; c < Centers; ++c)
-                KF_UNROLL for (int v = 0; v < Vectors; ++v) out[c][v] += column[v] * quad[c];
+            KF_UNROLL for (int c = 0; c < Centers; ++c) {
+                KF_UNROLL for (int v = 0; v < Vectors; ++v)
+                    out[c][v] += column[v] * quad[c];
+            }
             column += 2;
         } while ((quad += 4) < norms);
     }
 
-    // |c|^2 <= 2|x|^2 + 2|x - c|^2 leaves no term of the centre to look up.
-    KF_INLINE Floats upper(int v, Ints score, int32_t) const {
-        Floats square = max(Floats{}, ceiling_of(score)) + 8 * share * sq_norm[v];
-        return sqrt(square + 2 * least_distance * least_distance) * (1 + 4 * share);
+    KF_INLINE Floats upper(int v, Ints score, int32_t first_slot) const {
+        return widened(score, 2.5f * share * (sq_norm[v] + size_of(score, first_slot)));
     }
 };
 

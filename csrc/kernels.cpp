@@ -20,7 +20,8 @@ constexpr kf_kernels kernels_for() {
     table.encode_rows = encode_rows<Row, Real>;
 #endif
     table.scan_nearest = scan<Nearest, Row, Real>;
-    table.scan_within = scan<Within, Row, Real>;
+    table.scan_gains = scan<Gains, Row, Real>;
+    table.pick_flagged = pick_flagged;
     table.loosen_bounds = loosen_bounds;
     table.pick_beyond = pick_beyond;
     return table;
@@ -29,9 +30,9 @@ constexpr kf_kernels kernels_for() {
 }  // namespace
 
 // constexpr, so that loading the library runs none of this set's instructions.
-#define KF_DEFINE(set)                                                                       \
-    extern constexpr kf_instruction_set kf_##set = {#set, kernels_for<float, float>(),       \
-                                                    kernels_for<double, double>(),           \
+#define KF_DEFINE(set)                                                                 \
+    extern constexpr kf_instruction_set kf_##set = {#set, kernels_for<float, float>(), \
+                                                    kernels_for<double, double>(),     \
                                                     kernels_for<float, double>()}
 #define KF_EXPAND_AND_DEFINE(set) KF_DEFINE(set)
 KF_EXPAND_AND_DEFINE(KF_SET);

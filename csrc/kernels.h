@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 enum {
-    KF_MAX_LANES = 16,             /* lists need this much spare room: vectors are stored whole */
+    KF_MAX_LANES = 16, /* lists need this much spare room: vectors are stored whole */
     KF_TILE_ROWS = 2 * KF_MAX_LANES,
     KF_SLAB_CENTERS = 2 * KF_MAX_LANES,
     KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
@@ -32,7 +32,7 @@ typedef enum { KF_BYTES, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
 typedef struct {
     kf_screen screen;
     float *packed;                /* up to n_features + 8 words a slot, in whole vectors of slots */
-    float *steps;                 /* byte screen: the value of 1 in each slot's code */
+    float *sizes;                 /* per slot: what its error grows with */
     int32_t first, count;         /* the slots to scan; `first` is a multiple of 4 */
     float max_norm, max_residual; /* byte screen: the largest of any centre, in its own steps */
 } kf_panel;
@@ -43,6 +43,13 @@ typedef struct {
     float *lower;
     int64_t count, capacity;
 } kf_candidates;
+
+/* What each of up to 32 new centres could take from rows that are `upper` from their own. */
+typedef struct {
+    const float *weights; /* per row, or NULL */
+    uint32_t *takers;     /* out, per pick: a bit for each centre that may be nearer */
+    float most[32];       /* out: bounds on the weighted falls in squared distance, or NaN */
+} kf_gains;
 
 typedef struct {
     kf_rows rows;
@@ -114,9 +121,10 @@ typedef struct {
     /* Lists the centres that may be a row's nearest, and tightens `upper` on the way.
      * Gives up when the list's count reaches its capacity. */
     void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *);
-    /* Lists the centres that may lie within `upper`, without bounds. Takes one panel's worth
-     * of centres, and the list must have room for all pairs. */
-    void (*scan_within)(const kf_scan *, const kf_panel *, kf_candidates *);
+    void (*scan_gains)(const kf_scan *, const kf_panel *, kf_gains *);
+    /* Copies the picks whose word has a bit of `mask`. Returns how many. */
+    int32_t (*pick_flagged)(const int32_t *picks, const uint32_t *words, int32_t n_picks,
+                            uint32_t mask, int32_t *out);
 
     /* Loosens the bounds by the centres' drifts and fills the lists. */
     void (*loosen_bounds)(const kf_bounds *);

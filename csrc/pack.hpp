@@ -16,13 +16,14 @@ int pack(const kf_rows *centers, const int32_t *ids, void *scratch, kf_panel *pa
         int64_t n_words = centers->n_features + 1;
         if (panel->screen != KF_BYTES) {
             if (!pack_floats<Real>(*centers, picked, tile, panel->screen == KF_PRODUCTS)) return 0;
+            store(panel->sizes + first, tile[n_words - 1]);
         } else {
 #if defined(KF_BYTE_PRODUCTS)
             const Runs runs(centers->n_features);
             words = encode<Real, Real, true>(*centers, runs, picked, tile);
             n_words = header_words + runs.n_words + runs.count;
             if (!all(words[sq_norm_word] >= 0)) return 0;
-            store(panel->steps + first, words[step_word]);
+            store(panel->sizes + first, words[step_word]);
             max_norm = max(words[norm_word] / words[step_word], max_norm);
             max_residual = max(words[residual_word] / words[step_word], max_residual);
 #endif

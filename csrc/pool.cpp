@@ -27,15 +27,16 @@ void relax() {
 // Returns whether `ready` came true within the spinning time.
 template <class Predicate>
 bool spin_until(Predicate ready) {
-    for (double deadline = 0;;) {
+    for (double start = 0;;) {
         for (int i = 0; i < 64; ++i) {
             if (ready()) return true;
             relax();
         }
         double now = kf_clock();
-        if (deadline == 0) deadline = now + spin_seconds;
-        if (now > deadline) return false;
-        std::this_thread::yield();  // with more threads than cores, another has real work
+        if (start == 0) start = now;
+        if (now > start + spin_seconds) return false;
+        // With more threads than cores, another may have real work.
+        if (now > start + spin_seconds / 10) std::this_thread::yield();
     }
 }
 
@@ -137,7 +138,8 @@ class Pool {
 // Never destroyed: its threads outlive main(), and a forked child has none of them to join.
 Pool *pool = nullptr;
 void renew_pool() { pool = new (std::nothrow) Pool; }
-[[maybe_unused]] const int fork_handler = (renew_pool(), pthread_atfork(nullptr, nullptr, renew_pool));
+[[maybe_unused]] const int fork_handler =
+    (renew_pool(), pthread_atfork(nullptr, nullptr, renew_pool));
 
 }  // namespace
 

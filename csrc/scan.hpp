@@ -26,9 +26,10 @@ KF_INLINE void score_centers(const Screen &screen, int32_t first, int count, Loo
         constexpr int size = decltype(constant)::value;
         Floats squares[size][Vectors];
         screen.template squares<Vectors, size>(centers, squares);
-        KF_UNROLL for (int c = 0; c < size; ++c, ++index)
+        KF_UNROLL for (int c = 0; c < size; ++c, ++index) {
             KF_UNROLL for (int v = 0; v < Vectors; ++v)
                 visit(index, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index]);
+        }
     };
     for (; index + 4 <= count; quad += stride) {
         lookahead.step();
@@ -57,8 +58,8 @@ struct Scores {
 
 // Not inlined, so that the hot loop has every register to itself.
 template <int Vectors, class Screen>
-__attribute__((noinline)) void fill_scores(const Screen &__restrict screen, int32_t first, int count,
-                                           Lookahead &__restrict lookahead,
+__attribute__((noinline)) void fill_scores(const Screen &__restrict screen, int32_t first,
+                                           int count, Lookahead &__restrict lookahead,
                                            Scores *__restrict scores) {
     Ints least[Vectors], second[Vectors];
     KF_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -73,13 +74,21 @@ __attribute__((noinline)) void fill_scores(const Screen &__restrict screen, int3
         keep_in_order(second[v]);
     };
     score_centers<Vectors>(screen, first, count, lookahead, keep);
-    KF_UNROLL for (int v = 0; v < Vectors; ++v) scores[v].least = least[v], scores[v].second = second[v];
+    KF_UNROLL for (int v = 0; v < Vectors; ++v)
+        scores[v].least = least[v], scores[v].second = second[v];
 }
 
 struct Nearest {
+    using Result = kf_candidates;
+    kf_candidates list;
+
+    Nearest(const kf_candidates &given, const kf_panel &) : list(given) {}
+    KF_INLINE bool is_full() const { return list.count >= list.capacity; }
+    KF_INLINE void finish(const kf_panel &, kf_candidates &out) const { out.count = list.count; }
+
     template <int Vectors, class Screen>
-    static KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
-                              const kf_panel &panel, Lookahead &lookahead, kf_candidates &list) {
+    KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
+                       const kf_panel &panel, Lookahead &lookahead) {
         Floats upper[Vectors];
         Ints unlisted[Vectors];
         KF_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -94,13 +103,15 @@ struct Nearest {
             fill_scores<Vectors>(screen, first, count, lookahead, scores);
             Ints limit[Vectors];
             KF_UNROLL for (int v = 0; v < Vectors; ++v) {
+                limit[v] = screen.limit(v, upper[v]);
+                if (!scan.labels && !bits(scores[v].least <= limit[v])) continue;
                 upper[v] = min(screen.upper(v, scores[v].least, first), upper[v]);
                 limit[v] = screen.limit(v, upper[v]);
             }
             KF_UNROLL for (int v = 0; v < Vectors; ++v) {
                 if (scan.labels) picked[v].write(scan.labels, scores[v].least & index_bits);
                 Ints rest = list_within(screen, v, picked[v], scores[v], first, count, limit[v],
-                                        scan.labels, list);
+                                        scan.labels);
                 unlisted[v] = min(rest, unlisted[v]);
             }
         }
@@ -112,9 +123,9 @@ struct Nearest {
 
     // Lists scores from the least up, while they are within `limit`. Returns the first one left.
     template <class Screen>
-    static KF_INLINE Ints list_within(const Screen &screen, int v, const Lanes &picked,
-                                      const Scores &scores, int32_t first, int count, Ints limit,
-                                      bool omit_sole, kf_candidates &list) {
+    KF_INLINE Ints list_within(const Screen &screen, int v, const Lanes &picked,
+                               const Scores &scores, int32_t first, int count, Ints limit,
+                               bool omit_sole) {
         auto append = [&](Ints score, Ints chosen) __attribute__((always_inline)) {
             const unsigned rows = bits(chosen) & picked.used;
             if (list.count + lanes > list.capacity) return void(list.count = list.capacity);
@@ -124,80 +135,113 @@ struct Nearest {
         };
         Ints within = scores.second <= limit;
         if (omit_sole && !bits(within)) return scores.second;
+        if (!bits(scores.least <= limit)) return scores.least;
         append(scores.least, omit_sole ? within : scores.least <= limit);
         Ints score = scores.least <= limit ? scores.second : scores.least;
         for (int n_left = count - 1; n_left && bits(within); --n_left) {
             append(score, within);
-            score = within ? n_left > 1 ? scores.after(score, count) : splat<Ints>(no_score) : score;
+            score =
+                within ? n_left > 1 ? scores.after(score, count) : splat<Ints>(no_score) : score;
             within = score <= limit;
         }
         return score;
     }
 };
 
-struct Within {
+struct Gains {
+    using Result = kf_gains;
+    const float *weights;
+    uint32_t *takers;
+    Floats most[32];
+
+    Gains(const kf_gains &given, const kf_panel &panel)
+        : weights(given.weights), takers(given.takers) {
+        for (int i = 0; i < panel.count; ++i) most[i] = Floats{};
+    }
+    KF_INLINE bool is_full() const { return false; }
+
     template <int Vectors, class Screen>
-    static KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
-                              const kf_panel &panel, Lookahead &lookahead, kf_candidates &list) {
-        Ints limit[Vectors];
-        KF_UNROLL for (int v = 0; v < Vectors; ++v)
+    KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
+                       const kf_panel &panel, Lookahead &lookahead) {
+        Ints limit[Vectors], taken[Vectors] = {}, bit[Vectors];
+        Floats weight[Vectors];
+        KF_UNROLL for (int v = 0; v < Vectors; ++v) {
             limit[v] = screen.limit(v, picked[v].read(scan.upper));
-        auto keep = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
-            const unsigned chosen = bits(score <= limit[v]) & picked[v].used;
-            store(list.slots + list.count, splat<Ints>(panel.first + int32_t(index)));
-            list.count += compress(list.rows + list.count, load<Ints>(picked[v].rows), chosen);
+            weight[v] = weights ? picked[v].read(weights) : splat<Floats>(1.0f);
+            bit[v] = splat<Ints>(1);
+        }
+        // A spare lane counts its row again, which only loosens the bound.
+        auto add = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
+            const Ints within = score <= limit[v];
+            taken[v] |= within & bit[v];
+            bit[v] = Ints(Words(bit[v]) << 1);
+            most[index] += weight[v] * Floats(within & Ints(Floats(limit[v]) - floor_of(score)));
         };
-        score_centers<Vectors>(screen, panel.first, panel.count, lookahead, keep);
+        score_centers<Vectors>(screen, panel.first, panel.count, lookahead, add);
+        KF_UNROLL for (int v = 0; v < Vectors; ++v, takers += lanes)
+            store(takers, taken[v]);
+    }
+
+    KF_INLINE void finish(const kf_panel &panel, kf_gains &out) const {
+        for (int i = 0; i < panel.count; ++i) {
+            Quad<float> sums = fold<float, lanes>(most[i]);
+            out.most[i] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        }
     }
 };
 
 template <class Goal, class Screen>
-void scan_with(const kf_scan *given, const kf_panel *given_panel, kf_candidates *out) {
+void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal::Result *out) {
     // Local copies, which stores through the vectors cannot alias.
     const kf_scan scan = *given;
     const kf_panel panel = *given_panel;
-    kf_candidates list = *out;
+    Goal goal(*out, panel);
     Screen screen(scan, panel);
     const int32_t *end = scan.picks + scan.n_picks;
     Lookahead lookahead{screen.row_data(), screen.row_bytes(), end, end,
-                        1 + 2 * lanes / max(panel.count / 4, 1)};
-    for (const int32_t *picks = scan.picks; picks < end && list.count < list.capacity;
-         picks += 2 * lanes) {
+                        1 + 2 * lanes / (panel.count / 4 + 1)};
+    for (const int32_t *picks = scan.picks; picks < end && !goal.is_full(); picks += 2 * lanes) {
         const int64_t n_left = end - picks;
         Lanes picked[2];
         picked[0].take(picks, n_left);
         screen.load_rows(0, picked[0]);
-        // The hardware follows consecutive narrow rows by itself.
-        const bool fetch = !picked[0].consecutive || screen.row_bytes() > 64;
-        lookahead.next = picks + min<int64_t>(2 * lanes, n_left);
-        lookahead.end = fetch ? picks + min<int64_t>(4 * lanes, n_left) : picks;
         if (n_left <= lanes) {
-            Goal::template run<1>(screen, picked, scan, panel, lookahead, list);
+            goal.template run<1>(screen, picked, scan, panel, lookahead);
             break;
         }
         picked[1].take(picks + lanes, n_left - lanes);
         screen.load_rows(1, picked[1]);
-        Goal::template run<2>(screen, picked, scan, panel, lookahead, list);
+        // The hardware follows narrow rows by itself, unless they are far apart.
+        if (screen.row_bytes() > 64 ||
+            (picks[lanes] - picks[0]) * screen.row_bytes() > 64 * lanes) {
+            lookahead.next = picks + min<int64_t>(2 * lanes, n_left);
+            lookahead.end = picks + min<int64_t>(4 * lanes, n_left);
+        }
+        goal.template run<2>(screen, picked, scan, panel, lookahead);
     }
-    out->count = list.count;
+    goal.finish(panel, *out);
 }
 
 template <class Goal, class Row, class Real>
-void scan(const kf_scan *given, const kf_panel *panel, kf_candidates *list) {
+void scan(const kf_scan *given, const kf_panel *panel, typename Goal::Result *out) {
 #if defined(KF_BYTE_PRODUCTS)
     if (panel->screen == KF_BYTES) {
         bool one_run = Runs(given->rows.n_features).count == 1;
         return (one_run ? scan_with<Goal, ByteScreen<true>>
-                        : scan_with<Goal, ByteScreen<!products_wrap>>)(given, panel, list);
+                        : scan_with<Goal, ByteScreen<!products_wrap>>)(given, panel, out);
     }
 #endif
     if (panel->screen == KF_PRODUCTS)
-        return scan_with<Goal, ProductScreen<Row, Real>>(given, panel, list);
+        return scan_with<Goal, ProductScreen<Row, Real>>(given, panel, out);
     switch (given->rows.n_features) {  // at these widths the loop would cost as much as its body
-        case 1: return scan_with<Goal, DifferenceScreen<Row, Real, 1>>(given, panel, list);
-        case 2: return scan_with<Goal, DifferenceScreen<Row, Real, 2>>(given, panel, list);
-        case 3: return scan_with<Goal, DifferenceScreen<Row, Real, 3>>(given, panel, list);
-        default: return scan_with<Goal, DifferenceScreen<Row, Real, 0>>(given, panel, list);
+        case 1:
+            return scan_with<Goal, DifferenceScreen<Row, Real, 1>>(given, panel, out);
+        case 2:
+            return scan_with<Goal, DifferenceScreen<Row, Real, 2>>(given, panel, out);
+        case 3:
+            return scan_with<Goal, DifferenceScreen<Row, Real, 3>>(given, panel, out);
+        default:
+            return scan_with<Goal, DifferenceScreen<Row, Real, 0>>(given, panel, out);
     }
 }
 

@@ -44,12 +44,18 @@ constexpr float infinity = __builtin_inff();
 
 // A NaN in `a` gives `b`, which the screens rely on.
 template <class V>
-KF_INLINE V min(V a, V b) { return a < b ? a : b; }
+KF_INLINE V min(V a, V b) {
+    return a < b ? a : b;
+}
 template <class V>
-KF_INLINE V max(V a, V b) { return a > b ? a : b; }
+KF_INLINE V max(V a, V b) {
+    return a > b ? a : b;
+}
 
 template <class V, class T>
-KF_INLINE V splat(T value) { return value - V{}; }
+KF_INLINE V splat(T value) {
+    return value - V{};
+}
 
 template <class V>
 KF_INLINE V load(const void *from) {
@@ -58,7 +64,9 @@ KF_INLINE V load(const void *from) {
     return value;
 }
 template <class V>
-KF_INLINE void store(void *to, V value) { __builtin_memcpy(to, &value, sizeof value); }
+KF_INLINE void store(void *to, V value) {
+    __builtin_memcpy(to, &value, sizeof value);
+}
 
 KF_INLINE void prefetch(const void *from, int64_t n_bytes) {
     auto bytes = static_cast<const char *>(from);
@@ -68,7 +76,9 @@ KF_INLINE void prefetch(const void *from, int64_t n_bytes) {
 
 // Stops the compiler from spending registers on values that a hot loop does not touch.
 template <class T>
-KF_INLINE void keep_in_memory(T &value) { __asm__("" : "+m"(value)); }
+KF_INLINE void keep_in_memory(T &value) {
+    __asm__("" : "+m"(value));
+}
 
 // Stops it from reordering a chain of minima into a tree that needs more registers than exist.
 KF_INLINE void keep_in_order([[maybe_unused]] Ints &value) {
@@ -83,7 +93,9 @@ template <int N>
 using UpTo = std::make_integer_sequence<int, N>;
 
 template <int... I>
-KF_INLINE Ints ints_of(Indices<I...>) { return Ints{I...}; }
+KF_INLINE Ints ints_of(Indices<I...>) {
+    return Ints{I...};
+}
 KF_INLINE Ints lane_numbers() { return ints_of(UpTo<lanes>{}); }
 
 // Lanes of `a` and then `b`, by index.
@@ -138,7 +150,9 @@ KF_INLINE Vec<To, N> convert(V value) {
 
 // N values of type From as type To, or only the first `count` of them.
 template <class To, int N, class From>
-KF_INLINE Vec<To, N> load_as(const From *from) { return convert<To, N>(load<Vec<From, N>>(from)); }
+KF_INLINE Vec<To, N> load_as(const From *from) {
+    return convert<To, N>(load<Vec<From, N>>(from));
+}
 template <class To, int N, class From>
 KF_INLINE Vec<To, N> load_as(const From *from, int count) {
     return convert<To, N>(load_first<From, N>(from, count));
@@ -181,7 +195,8 @@ KF_INLINE bool all(Mask mask) {
     if constexpr (sizeof(Mask) == sizeof(Ints)) return bits(Ints(mask)) == (1u << lanes) - 1;
     auto words = Vec<int64_t, sizeof(Mask) / 8>(mask);
     int64_t every = -1;
-    KF_UNROLL for (unsigned i = 0; i < sizeof(Mask) / 8; ++i) every &= words[i];
+    KF_UNROLL for (unsigned i = 0; i < sizeof(Mask) / 8; ++i)
+        every &= words[i];
     return every == -1;
 }
 KF_INLINE unsigned first_bits(int64_t count) { return (1u << min<int64_t>(count, lanes)) - 1; }
@@ -239,7 +254,8 @@ KF_INLINE Floats join(const Quad<float> *parts) {
 }
 
 KF_INLINE Quad<float> quad_of(Floats value, int part) {
-    return Quad<float>{value[4 * part], value[4 * part + 1], value[4 * part + 2], value[4 * part + 3]};
+    return Quad<float>{value[4 * part], value[4 * part + 1], value[4 * part + 2],
+                       value[4 * part + 3]};
 }
 
 // Transposes each group of four lanes across four vectors.

@@ -29,7 +29,8 @@ struct Lanes {
     template <class T>
     KF_INLINE void write(T *values, Vec<T> vector) const {
         if (consecutive) return store(values + rows[0], vector);
-        KF_UNROLL for (int i = 0; i < lanes; ++i) values[rows[i]] = vector[i];
+        KF_UNROLL for (int i = 0; i < lanes; ++i)
+            values[rows[i]] = vector[i];
     }
 };
 
@@ -53,16 +54,18 @@ KF_INLINE void transpose_in(WordsOf words_of, Floats *out) {
     Floats words[4];
     KF_UNROLL for (int i = 0; i < 4; ++i) {
         Quad<float> parts[lanes / 4];
-        KF_UNROLL for (int part = 0; part < lanes / 4; ++part) parts[part] = words_of(4 * part + i);
+        KF_UNROLL for (int part = 0; part < lanes / 4; ++part)
+            parts[part] = words_of(4 * part + i);
         words[i] = join(parts);
     }
     transpose_quads(words);
-    KF_UNROLL for (int i = 0; i < 4; ++i) out[i] = words[i];
+    KF_UNROLL for (int i = 0; i < 4; ++i)
+        out[i] = words[i];
 }
 
-// Fills every `stride`th vector of `tile` with the rows in the frame, as float32, padded with zeros to a multiple of four
-// features. Without `Shifted` the origin is ignored, which leaves float32 rows exact.
-// Returns their squared norms.
+// Fills every `stride`th vector of `tile` with the rows in the frame, as float32, padded with zeros
+// to a multiple of four features. Without `Shifted` the origin is ignored, which leaves float32
+// rows exact. Returns their squared norms.
 template <class Row, class Real, bool Shifted>
 KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile,
                            int stride) {
@@ -125,10 +128,20 @@ KF_INLINE Floats deflate(Floats sq_norm, float share) {
 // pass any limit.
 struct LowerBoundScores {
     Floats sq_norm[2];  // deflated
+    const float *sizes;
 
-    KF_INLINE Floats lower(int, Ints score) const {
-        return as_lower_bound(sqrt(floor_of(score)));
+    explicit LowerBoundScores(const kf_panel &panel) : sizes(panel.sizes) {}
+
+    KF_INLINE Floats size_of(Ints score, int32_t first_slot) const {
+        int32_t slots[lanes];
+        store(slots, (score & index_bits) + first_slot);
+        return Floats(gather(sizes, slots));
     }
+    KF_INLINE Floats widened(Ints score, Floats width) const {
+        return sqrt(max(Floats{}, ceiling_of(score)) +
+                    (width + 4 * least_distance * least_distance));
+    }
+    KF_INLINE Floats lower(int, Ints score) const { return as_lower_bound(sqrt(floor_of(score))); }
     KF_INLINE Ints limit(int v, Floats distance) const {
         return score_limit(distance * distance * (1 + 0x1p-22f) + sq_norm[v] * 0);
     }

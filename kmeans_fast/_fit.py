@@ -12,7 +12,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._exceptions import ConvergenceWarning
 from kmeans_fast._options import Options
-from kmeans_fast._random import open_stream
+from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._refine import refine
 from kmeans_fast._seeding import Start, draw_start, given_start, warn_few_distinct_rows
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
@@ -22,6 +22,11 @@ from kmeans_fast._validation import Guard, check_enough_rows
 # splitting each pass keeps a thread busy.
 SIDE_BY_SIDE_LEAST, SIDE_BY_SIDE_MOST_PER_THREAD = 2_000, 50_000
 LEAST_TOTAL_SS = 1e-280
+
+
+class Run(NamedTuple):
+    start: Start
+    search_seed: int
 
 
 class Solution(NamedTuple):
@@ -38,36 +43,43 @@ class Solution(NamedTuple):
 
 def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
     check_enough_rows(k, rows.n, rows.weights)
-    if isinstance(options.init, str) or callable(options.init):
-        stream = open_stream(options.random_state, shared_with_user=callable(options.init))
-        starts = [draw_start(options.init, rows, k, stream) for _ in range(options.n_init)]
-        given = None
-    else:
-        starts = [given_start(options.init, rows, k, "init")]
-        given = starts[0](rows)
-
+    runs, given = draw_runs(rows, k, options)
     small = SIDE_BY_SIDE_LEAST < rows.array.size < SIDE_BY_SIDE_MOST_PER_THREAD * rows.n_threads
-    together = small and len(starts) > 1 and rows.n_threads > 1 and not options.verbose
+    together = small and len(runs) > 1 and rows.n_threads > 1 and not options.verbose
     with Guard(rows.array, given, "init"):
-        best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, starts, options))
+        best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, runs, options))
         if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
             raise _core.OutOfRange
     return best
 
 
-def in_turn(rows: _core.Rows, k: int, starts: list[Start], options: Options) -> Iterator[Solution]:
+def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Matrix | None]:
+    """Each restart with its random numbers, and the user's own centres if they gave any."""
+    init = options.init
+    if isinstance(init, str) or callable(init):
+        stream = open_stream(options.random_state, shared_with_user=callable(init))
+        starts, given = [draw_start(init, rows, k, stream) for _ in range(options.n_init)], None
+    else:
+        starts = [given_start(init, rows, k, "init")]
+        given = starts[0](rows)
+    if options.refine != "deep":
+        return [Run(start, 0) for start in starts], given
+    # Drawn last, so that the starts are the same with and without the search.
+    stream = open_stream(options.random_state)
+    return [Run(start, draw_seed(stream)) for start in starts], given
+
+
+def in_turn(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
     engine = None
-    for number, start in enumerate(starts, 1):
+    for number, run in enumerate(runs, 1):
         if options.verbose:
-            print(f"Start {number} of {len(starts)}, with {k} clusters")
-        centers = start(rows)  # before the engine, so that their buffers are not held together
+            print(f"Start {number} of {len(runs)}, with {k} clusters")
+        centers = run.start(rows)  # before the engine, so that their buffers are not held together
         engine = engine or _core.Engine(rows, k)
-        yield solve(engine, centers, options, is_last=number == len(starts))
+        yield solve(engine, centers, options, run.search_seed, is_last=number == len(runs))
 
 
-def side_by_side(
-    rows: _core.Rows, k: int, starts: list[Start], options: Options
-) -> Iterator[Solution]:
+def side_by_side(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
     """One restart to a thread, in waves, so that few solutions are held at once."""
     engines: dict[int, _core.Engine] = {}
     wave: dict[int, Solution] = {}
@@ -76,20 +88,22 @@ def side_by_side(
         if worker not in engines:
             own_rows = _core.Rows(rows.array, 1, rows.weights, cacheable=True)
             engines[worker] = _core.Engine(own_rows, k)
-        engine = engines[worker]
-        wave[index] = solve(engine, starts[first + index](engine.rows), options, is_last=False)
+        engine, (start, seed) = engines[worker], runs[first + index]
+        wave[index] = solve(engine, start(engine.rows), options, seed, is_last=False)
 
-    for first in range(0, len(starts), size := 8 * rows.n_threads):
-        count = min(size, len(starts) - first)
+    for first in range(0, len(runs), size := 8 * rows.n_threads):
+        count = min(size, len(runs) - first)
         _core.run_side_by_side(run, count, rows.n_threads)
         yield from (wave.pop(index) for index in range(count))
 
 
-def solve(engine: _core.Engine, centers: Matrix, options: Options, is_last: bool) -> Solution:
+def solve(
+    engine: _core.Engine, centers: Matrix, options: Options, seed: int, is_last: bool
+) -> Solution:
     engine.start(centers)
     engine.lloyd(options.max_iter, options.tol, print_iteration if options.verbose else None)
     n_iter = engine.n_iter
-    refine(engine, options)
+    refine(engine, options, seed)
     labels = engine.view_labels()
     return Solution(
         engine.copy_centers(),

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._one_feature import optimal_centers
 from kmeans_fast._options import Options
-from kmeans_fast._types import Matrix
+from kmeans_fast._random_swaps import swap_at_random
 
 # A swap is worth trying if its split gains this share of what its merger costs: the iterations
 # that follow win back much of the cost.
@@ -18,9 +19,6 @@ PROMISING = 0.5
 MOST_FAILURES = 2
 # A win counts as progress if it is this share of an average cluster's WCSS.
 PROGRESS = 0.05
-# Trials stop once an iteration gains less than this share of an average cluster's WCSS.
-ROUGH_TOL = 3e-3
-TUNE = {}
 
 
 class Swap(NamedTuple):
@@ -32,44 +30,18 @@ class Swap(NamedTuple):
     is_sure: bool
 
 
-class Incumbent:
-    """The best centres so far. The engine holds them, or the last trial that failed."""
-
-    def __init__(self, engine: _core.Engine, options: Options) -> None:
-        self.engine, self.options = engine, options
-        self.centers, self.wcss = engine.copy_centers(), engine.wcss()
-        self.is_finished = True
-
-    def challenge(self, centers: Matrix, tol: float, hartigan: bool = False) -> float:
-        """Descend from `centers` and keep the result if it is lower. Returns the gain."""
-        self.is_finished = False
-        self.engine.move(centers)
-        self.engine.descend(self.options.max_iter, tol, self.wcss, hartigan)
-        gain = self.wcss - self.engine.wcss()
-        if gain <= 1e-12 * self.wcss or self.engine.n_empty:
-            return 0.0
-        self.centers, self.wcss = self.engine.copy_centers(), self.engine.wcss()
-        if self.options.verbose:
-            print(f"Refined: WCSS {self.wcss:.10g}")
-        return gain
-
-    def finish(self) -> None:
-        if not self.is_finished:
-            self.engine.move(self.centers)
-            self.engine.lloyd(self.options.max_iter, self.options.tol)
-
-
 def refine(engine: _core.Engine, options: Options, seed: int = 0) -> None:
-    """Improve a converged engine in place, as `options.refine` says, and leave it converged."""
-    if options.refine is None or not engine.converged or engine.k == 1 or engine.wcss() == 0:
+    """Improve in place an engine that Lloyd has run on. `seed` is for the deep search."""
+    if options.refine is None or engine.k == 1 or engine.wcss() == 0:
+        return
+    if options.refine == "auto" and not engine.converged:
         return
     best = Incumbent(engine, options)
     swap_by_estimates(best)
     if options.refine == "deep" and engine.rows.d == 1:
-        best.challenge(optimal_centers(engine.rows, engine.k, best.wcss), 0)
+        best.challenge(optimal_centers(engine.rows, engine.k, best.wcss))
     elif options.refine == "deep":
-        from kmeans_fast._deep import search
-        search(best, np.random.default_rng(seed))
+        swap_at_random(best, np.random.default_rng(seed))
     best.finish()
 
 
@@ -92,7 +64,7 @@ def swap_by_estimates(best: Incumbent) -> None:
             centers[split], centers[freed] = halves[split]
         if len(sure) == 1:
             swaps.pop(0)
-        gain = best.challenge(centers, ROUGH_TOL / k)
+        gain = best.challenge(centers)
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
 
 

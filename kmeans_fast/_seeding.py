@@ -81,8 +81,8 @@ def kmeans_plusplus(
 
 def warn_few_distinct_rows(n_distinct: int, n_clusters: int, stacklevel: int) -> None:
     warnings.warn(
-        f"X has only {n_distinct} distinct rows of positive weight, so {n_clusters - n_distinct} of "
-        f"the {n_clusters} clusters are empty. Ask for at most {n_distinct}.",
+        f"X has only {n_distinct} distinct rows of positive weight, so {n_clusters - n_distinct} "
+        f"of the {n_clusters} clusters are empty. Ask for at most {n_distinct}.",
         ConvergenceWarning,
         stacklevel=stacklevel,
     )

@@ -29,14 +29,14 @@ cdef class Assigner:
     cdef double *sq_distances  # if set, a pass also measures each row's distance to its centre
     cdef bint in_bounded_pass, wants_groups
     cdef double scanned_share  # of all pairs, in the last pass
-    cdef double grouping_limit
+    cdef double grouping_limit  # groups are tried when a smaller share of labels changes
 
     @staticmethod
     cdef Assigner create(Rows rows, int32_t k, int32_t *labels, bint repeated):
         cdef Assigner self = Assigner.__new__(Assigner)
         cdef Arena arena = Arena()
         self.rows, self.arena, self.k, self.labels = rows, arena, k, labels
-        self.screen = rows.screen_for(k, repeated)
+        self.screen = rows.screen_for(k, 10 if repeated else 1, rechecks=1)
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
@@ -73,8 +73,6 @@ cdef class Assigner:
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.
         cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // (d * self.rows.row_item)
-        if TUNE[3]:
-            size = <int64_t>TUNE[3]
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
         if self.n_threads > 1:
             size = min(size, ceil_div(n, 4 * self.n_threads))
@@ -88,7 +86,9 @@ cdef class Assigner:
         if self.bounds is not None:
             self.bounds.valid = False
 
-    cdef int assign(self, const char *centers, const double *radii, double changed_share) except -1 nogil:
+    cdef int assign(
+        self, const char *centers, const double *radii, double changed_share
+    ) except -1 nogil:
         """Set the labels. `changed_share` of them changed in the last pass."""
         if self.bounds is not None:
             self.choose_grouping(changed_share)
@@ -101,13 +101,10 @@ cdef class Assigner:
         self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
         self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
         cdef int worker
-        self.scanned_share = 0
+        self.scanned_share, self.rows.codes_pending = 0, False
         for worker in range(self.n_threads):
             self.scanned_share += self.lanes[worker].n_pairs / self.rows.n / self.k
             self.lanes[worker].n_pairs = 0
-        if TUNE[5]:
-            printf("changed %.3f scanned %.2f/%d credit %.0f t %.2f\n", changed_share, self.scanned_share, self.bounds.n_groups, self.searches.credit[0], (kf_clock() - TUNE[15]) * 1e3)
-            TUNE[15] = kf_clock()
         return 0
 
     cdef void choose_grouping(self, double changed_share) noexcept nogil:
@@ -117,15 +114,15 @@ cdef class Assigner:
             return
         # A scan of one group costs as much as this many more centres.
         cdef double overhead = 3 + 300 / (d + 8)
-        if not self.wants_groups:
-            if changed_share >= self.grouping_limit or self.scanned_share < TUNE[4]:
-                return
-        elif not self.in_bounded_pass or (
-            self.scanned_share * (size + overhead) / size < TUNE[9] * (self.k + overhead) / self.k
-        ):
-            return
-        self.grouping_limit = changed_share / 3
-        self.wants_groups, self.bounds.valid = not self.wants_groups, False
+        cdef double grouped_cost = self.scanned_share * self.k * (size + overhead) / size
+        cdef bint switches
+        if self.wants_groups:
+            switches = self.in_bounded_pass and grouped_cost > 1.1 * (self.k + overhead)
+        else:
+            switches = self.scanned_share >= 0.5 and changed_share < self.grouping_limit
+        if switches:
+            self.grouping_limit = changed_share / 3
+            self.wants_groups, self.bounds.valid = not self.wants_groups, False
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
         """Put a row in a cluster by force, and void its bounds."""
@@ -151,6 +148,7 @@ cdef class Assigner:
         cdef const int32_t *picks = self.counting
         cdef int32_t n_picks = block.n_rows, n_groups, i
         cdef kf_bounds filter
+        self.rows.fill_codes(index * self.block_size, picks, n_picks, self.searches[worker].tile)
         if self.in_bounded_pass:
             n_groups = self.bounds.n_groups
             filter = kf_bounds(
@@ -226,7 +224,7 @@ cdef class Assigner:
             recheck(search, block, self.rows, self.panel)
         lane.n_pairs += n_listed * size * fits
         # Reading codes in place of rows saves about as much as eight more centres would.
-        settle_account(search, screen, self.rows.d, n_listed * (size + 8) * fits, search.found.count)
+        settle_account(search, screen, self.rows, n_listed * fits, size, search.found.count)
         return fits
 
     cdef int measure(self, const char *centers, double *out) except -1 nogil:

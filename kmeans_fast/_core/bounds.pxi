@@ -11,12 +11,10 @@ cdef int32_t choose_group_size(Rows rows, int32_t k) noexcept:
     if rows.group_size > 0:
         return min(round_up(max(rows.group_size, ceil_div(k, MOST_GROUPS)), 4), k)
     cdef int64_t wanted = 16 if rows.d >= 48 else 32 if rows.d >= 6 else 64
-    if TUNE[2]:
-        wanted = <int64_t>TUNE[2]
     # What the memory promise leaves once labels and byte codes are counted.
     cdef int64_t spare_bytes = (24 << 20) // rows.n + rows.d * (rows.row_item - 2) // 2 + 24
     cdef int64_t n_groups = clamp(min(k // wanted, spare_bytes // 4), 1, MOST_GROUPS)
-    return min(round_up(ceil_div(k, n_groups), 4), k)
+    return k if n_groups < 4 else round_up(ceil_div(k, n_groups), 4)
 
 
 @cython.final
@@ -92,7 +90,7 @@ cdef class Bounds:
         for i in range(count):
             places[i].first = (places[i].first - self.squares[i]) / (2 * length)
         cdef double radial = sort_for_spread(radii, count)
-        cdef Keyed *order = radii if TUNE[8] * radial > sort_for_spread(places, count) else places
+        cdef Keyed *order = radii if 3 * radial > sort_for_spread(places, count) else places
         for i in range(count):
             ids[i] = order[i].second
         self.split_groups(first_group, half)
@@ -105,7 +103,9 @@ cdef class Bounds:
         self, const char *point, const int32_t *ids, int32_t count
     ) noexcept nogil:
         cdef kf_rows view = self.rows.view(point)
-        self.rows.center_kernels.distances(&view, self.zeros, self.previous, ids, count, self.squares)
+        self.rows.center_kernels.distances(
+            &view, self.zeros, self.previous, ids, count, self.squares
+        )
 
     cdef void follow(self, const char *centers, const double *radii) noexcept nogil:
         """Measure how far each centre and each group has drifted since the last pass."""
@@ -128,12 +128,12 @@ cdef class Bounds:
             drift.own = self.rows.above(self.squares[i])
             self.group_drifts[drift.group] = max(self.group_drifts[drift.group], drift.own)
             self.valid &= drift.own < GREATEST_DISTANCE
-        if self.n_groups == 1 and self.k * (n_moved + 8.0) * (self.rows.d + 16) < TUNE[10] * self.rows.n:
+        if self.n_groups == 1 and self.k * (n_moved + 8.0) * (self.rows.d + 16) < 2 * self.rows.n:
             self.find_horizons(n_moved, radii)
 
     cdef void find_horizons(self, int32_t n_moved, const double *radii) noexcept nogil:
         """In few dimensions most centres are too far from a cluster for their drift to matter."""
-        cdef double reach = 2 + TUNE[11] / self.rows.d, beyond, within
+        cdef double reach = 2 + 4.5 / self.rows.d, beyond, within
         cdef int32_t center, i
         cdef float nearby
         cdef bint near
@@ -147,7 +147,9 @@ cdef class Bounds:
                     nearby = max(nearby, self.drifts[self.moved[i]].own)
                 else:
                     beyond = min(beyond, self.squares[i])
-            self.drifts[center].nearby, self.drifts[center].horizon = nearby, self.rows.below(beyond)
+            self.drifts[center].nearby, self.drifts[center].horizon = nearby, self.rows.below(
+                beyond
+            )
 
 
 cdef double sort_for_spread(Keyed *items, int32_t count) noexcept nogil:

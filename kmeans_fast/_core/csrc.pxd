@@ -1,5 +1,5 @@
 # Declarations of csrc/kernels.h and csrc/pool.h, which document them.
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 
 cdef extern from "kernels.h" nogil:
@@ -25,7 +25,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct kf_panel:
         kf_screen screen
         float *packed
-        float *steps
+        float *sizes
         int32_t first, count
         float max_norm, max_residual
 
@@ -34,6 +34,11 @@ cdef extern from "kernels.h" nogil:
         int32_t *slots
         float *lower
         int64_t count, capacity
+
+    ctypedef struct kf_gains:
+        const float *weights
+        uint32_t *takers
+        float[32] most
 
     ctypedef struct kf_scan:
         kf_rows rows
@@ -87,7 +92,10 @@ cdef extern from "kernels.h" nogil:
             const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
         ) noexcept nogil
         void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
-        void (*scan_within)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
+        void (*scan_gains)(const kf_scan *, const kf_panel *, kf_gains *) noexcept nogil
+        int32_t (*pick_flagged)(
+            const int32_t *, const uint32_t *, int32_t, uint32_t, int32_t *
+        ) noexcept nogil
         void (*loosen_bounds)(const kf_bounds *) noexcept nogil
         int32_t (*pick_beyond)(
             const float *, const int32_t *, int32_t, const float *, int32_t *

@@ -1,7 +1,7 @@
 # Lloyd's iteration. The loop is typed because on small data Python would cost more than the steps.
 
 # A trial goes on only while this many iterations like its last would bring it under the bar.
-cdef double PATIENCE = 12
+cdef double PATIENCE = 10
 
 
 cdef struct StopRule:
@@ -157,7 +157,7 @@ cdef class Engine:
             shift += max(self.shifts[cluster], 0)
             fall += max(self.shifts[cluster], 0) * self.sums.clusters[cluster].weight
             objective += self.sums.clusters[cluster].scatter
-        if objective - stop.bar > (TUNE[12] or PATIENCE) * fall + stop.hartigan * TUNE[13] * objective / self.k:
+        if objective - stop.bar > PATIENCE * fall:
             return True
         if stop.tol == 0 or fall > stop.tol * objective:
             return False

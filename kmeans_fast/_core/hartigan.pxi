@@ -35,7 +35,9 @@ cdef class RowMover:
             self.weights[cluster] = self.sums.clusters[cluster].weight
             self.least_weight = min(self.least_weight, self.weights[cluster])
         memset(self.shifts, 0, self.sums.k * self.rows.d * sizeof(double))
-        self.rows.team.run(target_task, <void *>self, self.assigner.n_blocks, self.assigner.n_threads)
+        self.rows.team.run(
+            target_task, <void *>self, self.assigner.n_blocks, self.assigner.n_threads
+        )
         for row in range(self.rows.n):
             if self.targets[row] >= 0:
                 n_moved += self.move_if_lower(row, self.assigner.labels[row], self.targets[row])

@@ -3,7 +3,7 @@
 cdef enum:
     CACHE_LINE = 128  # the pair of lines that x86 fetches together, and one line on Apple's cores
     PAGE = 16384
-    LARGE = 1 << 22
+    HUGE_PAGE = 1 << 21
 
 cdef object empty_array = np.empty
 
@@ -35,7 +35,7 @@ cdef class Arena:
 
     cdef void **chain  # each allocation starts with the address of the one before
     cdef char *free_space
-    cdef int64_t n_free
+    cdef int64_t n_free, stagger
     cdef list arrays
 
     def __dealloc__(self):
@@ -47,10 +47,15 @@ cdef class Arena:
     cdef void *take(self, int64_t count, int64_t item_size) except NULL:
         cdef int64_t size = round_up(count * item_size + 4 * KF_MAX_LANES, CACHE_LINE)
         cdef void **link
-        if size >= LARGE:  # NumPy asks for huge pages, which makes the first touch far cheaper
-            self.arrays = (self.arrays or []) + [empty_array(size + CACHE_LINE, "u1")]
-            return <void *>round_up(<uintptr_t>address_of(self.arrays[len(self.arrays) - 1]),
-                                    CACHE_LINE)
+        cdef uintptr_t start
+        if size >= HUGE_PAGE // 2:
+            # From 4 MB NumPy asks for huge pages, which make the first touch far cheaper.
+            array = empty_array(round_up(size, HUGE_PAGE) + HUGE_PAGE, "u1")
+            self.arrays = [array, self.arrays]
+            # Staggered, so that buffers read side by side do not share cache sets.
+            self.stagger = (self.stagger + 9 * CACHE_LINE) % 4096
+            start = round_up(<uintptr_t>address_of(array) - self.stagger, HUGE_PAGE)
+            return <void *>(start + self.stagger)
         if size > self.n_free:
             link = <void **>malloc(max(size, PAGE) + 2 * CACHE_LINE)
             if link == NULL:

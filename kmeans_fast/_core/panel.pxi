@@ -42,7 +42,9 @@ cdef class Panel:
         if self.readiness[screen].load() == PACKED:
             return self.usable[screen]
         if self.readiness[screen].compare_exchange_strong(expected, PACKING):
-            self.usable[screen] = self.rows.kernels.pack(&view, self.ids, tile, self.packings + screen)
+            self.usable[screen] = self.rows.kernels.pack(
+                &view, self.ids, tile, self.packings + screen
+            )
             self.readiness[screen].store(PACKED)
         while self.readiness[screen].load() != PACKED:
             sched_yield()

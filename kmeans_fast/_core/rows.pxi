@@ -13,7 +13,6 @@ cdef dict SCREENS = {
 
 cdef enum:
     FRAME_SAMPLE = 64
-    ENCODE_BLOCK = 512
 
 cdef double LEAST_DISTANCE = 1e-12  # in the frame; as in csrc/tile.hpp
 cdef double GREATEST_DISTANCE = 1e18
@@ -74,7 +73,7 @@ cdef class Rows:
     cdef double scale, margin
     cdef uint8_t *codes
     cdef int64_t code_size
-    cdef char *encode_tiles
+    cdef bint codes_pending
 
     def __init__(self, array, int n_threads, weights=None, *, bint wide=False,
                  bint cacheable=False, str screen="auto", int group_size=0):
@@ -121,27 +120,32 @@ cdef class Rows:
             GREATEST_DISTANCE,
         )
 
-    cdef inline void to_frame(self, const double *squares, int64_t count, float *out) noexcept nogil:
+    cdef void all_above(self, const double *squares, int64_t count, float *out) noexcept nogil:
+        """As `above`, in vectors. Infinite where a square leaves float32."""
         cdef double scale = self.scale
+        cdef float more = 1 + self.margin, least = LEAST_DISTANCE
         cdef int64_t i
         for i in range(count):
-            out[i] = sqrtf(<float>(squares[i] * scale * scale))
+            out[i] = sqrtf(<float>(squares[i] * scale * scale)) * more + least
 
     cdef inline int64_t tile_bytes(self) noexcept nogil:
         return KF_TILE_ROWS * (self.d + 16) * sizeof(float)
 
-    cdef Screen screen_for(self, int64_t n_centers, bint repeated) noexcept:
-        """The screen to try first against this many centres, in one pass or in many."""
+    cdef Screen screen_for(self, int64_t n_centers, int64_t n_passes, double rechecks) noexcept:
+        """The screen to try first, given how many rechecks a row bytes are expected to leave."""
         if self.screen != AUTO:
             return max(self.screen, KF_PRODUCTS) if self.code_size == 0 else self.screen
-        if self.n < 8 or n_centers == 1 and not repeated:
+        if self.n < 8 or n_centers * n_passes <= 1:
             return PLAIN
-        # Encoding a row costs as much as scoring it against some centres, unless it is kept.
-        if self.code_size and self.d >= TUNE[0] and self.n * self.d >= 20_000 and (
-            repeated and self.cacheable or n_centers >= TUNE[1]
-        ):
+        # In cycles per row: bytes score faster, but must be encoded and leave more to recheck.
+        cdef double saved = n_centers * (0.04 * self.d - 0.25) - 30 * rechecks
+        cdef double encoding = 1.5 * self.d
+        if self.cacheable and n_passes > 1:
+            encoding = 0 if self.codes != NULL else encoding / n_passes
+            saved += self.d * self.row_item * (0.2 if self.n * self.d > 1 << 21 else 0.1)
+        if self.code_size and saved > encoding and self.d >= 12 and self.n * self.d >= 20_000:
             return KF_BYTES
-        return KF_PRODUCTS if self.d >= TUNE[6] and self.n >= 256 else KF_DIFFERENCES
+        return KF_PRODUCTS if self.d >= 4 and self.n >= 256 else KF_DIFFERENCES
 
     cdef int fix_frame(self, const void *points, int64_t n_points, int item_size) except -1:
         """Centre and scale the frame on a sample of `points`, less its outliers.
@@ -184,37 +188,18 @@ cdef class Rows:
         return 0
 
     cdef int prepare(self, Screen screen) except -1:
-        """Get ready for many passes with `screen`."""
+        """Get ready for many passes with `screen`. The first of them fills the codes."""
         self.fix_frame(self.data, self.n, self.row_item)
-        if screen != KF_BYTES or not self.cacheable or self.codes != NULL:
-            return 0
-        cdef int n_threads = self.team.size_for(self.n * self.d)
-        self.encode_tiles = <char *>self.arena.take(n_threads, self.tile_bytes())
-        self.codes = <uint8_t *>self.arena.take(self.n, self.code_size)
-        with nogil:
-            self.team.run(encode_task, <void *>self, ceil_div(self.n, ENCODE_BLOCK), n_threads)
+        if screen == KF_BYTES and self.cacheable and self.codes == NULL:
+            self.codes = <uint8_t *>self.arena.take(self.n, self.code_size)
+            self.codes_pending = True
         return 0
 
-    cdef void encode_block(self, int64_t block, int worker) noexcept nogil:
-        cdef int64_t first = block * ENCODE_BLOCK
+    cdef void fill_codes(
+        self, int64_t first, const int32_t *counting, int32_t count, void *tile
+    ) noexcept nogil:
         cdef kf_rows view = self.view(self.row(first))
-        cdef int32_t[ENCODE_BLOCK] picks
-        cdef int32_t i
-        for i in range(ENCODE_BLOCK):
-            picks[i] = i
-        self.kernels.encode_rows(
-            &view, picks, min(self.n - first, ENCODE_BLOCK),
-            self.encode_tiles + worker * self.tile_bytes(), self.codes + first * self.code_size,
-        )
-
-
-cdef void encode_task(void *rows, int64_t block, int worker) noexcept nogil:
-    (<Rows>rows).encode_block(block, worker)
-
-
-cdef double[16] TUNE = [12, 32, 0, 0, 0.5, 0, 4, 20, 3, 1.1, 2, 4.5, 0, 0, 0, 0]
-
-
-def tune(int i, double v):
-    TUNE[i] = v
-from libc.stdio cimport printf
+        if self.codes_pending:
+            self.kernels.encode_rows(
+                &view, counting, count, tile, self.codes + first * self.code_size
+            )

@@ -35,7 +35,7 @@ cdef Search *create_searches(
         search.ids, search.sq_distances = arena.ints(capacity), arena.doubles(capacity)
         search.n_candidates = <int32_t *>arena.zeros(block_size, sizeof(int32_t))
         search.least = arena.doubles(block_size)
-        if screen != PLAIN:
+        if screen != PLAIN or rows.codes_pending:
             search.tile = arena.take(1, rows.tile_bytes())
     return searches
 
@@ -64,7 +64,7 @@ cdef Screen next_screen(Search *search, Panel panel, Screen screen) noexcept nog
 
 
 cdef void settle_account(
-    Search *search, Screen used, int64_t d, double n_pairs, double n_rechecks
+    Search *search, Screen used, Rows rows, double n_rows, double n_centers, double n_rechecks
 ) noexcept nogil:
     """Credit a screen with what it saves over the next, so that it rests where it does not pay.
 
@@ -72,15 +72,17 @@ cdef void settle_account(
     a screen rests it earns a little, and so is tried again now and then.
     """
     cdef Screen screen
-    cdef double saved
+    cdef double saved, wasted = n_rechecks * (20 + rows.center_bytes / 12.0)
     for screen in range(min(used + 1, KF_DIFFERENCES)):
-        saved = n_pairs * d / (24.0 if screen == KF_BYTES else 48.0)
+        saved = n_rows * rows.d * n_centers / 48
+        if screen == KF_BYTES:  # kept codes are less to read, and fresh ones are more to do
+            saved = max(
+                2 * saved + n_rows * rows.d * (0.4 if rows.codes != NULL else -1.2), saved / 8
+            )
         if screen < used:
             search.credit[screen] = min(search.credit[screen] + saved / 32, 0)
         else:
-            search.credit[screen] = min(
-                search.credit[screen] + saved - n_rechecks * (TUNE[7] + d / 4.0), 4 * saved
-            )
+            search.credit[screen] = min(search.credit[screen] + saved - wasted, 4 * saved)
 
 
 cdef inline float *group_bound(Block *block, int32_t row, int32_t slot) noexcept nogil:
@@ -121,39 +123,52 @@ cdef void label_sole_candidates(Search *search, Block *block, const int32_t *ids
 cdef void recheck(Search *search, Block *block, Rows rows, Panel panel) noexcept nogil:
     """Label each listed row by the canonical distance, with ties to the lowest index."""
     cdef const int32_t *listed = search.found.rows
+    cdef const int32_t *slots = search.found.slots
+    cdef const int32_t *slot_ids = panel.ids
     cdef int32_t *ids = search.ids
+    cdef int32_t *labels = block.labels
     cdef double *squares = search.sq_distances
     cdef double *least = search.least
     cdef int64_t count = search.found.count, i
     cdef int32_t row
-    cdef bint wins
+    cdef bint wins, extreme = False
     for i in range(count):
-        ids[i] = panel.ids[search.found.slots[i]]
-        least[listed[i]], block.labels[listed[i]] = INFINITY, 0
+        ids[i], least[listed[i]], labels[listed[i]] = slot_ids[slots[i]], INFINITY, 0
     rows.kernels.distances(&block.rows, listed, panel.centers, ids, count, squares)
     for i in range(count):
         row = listed[i]
-        wins = (squares[i] < least[row]) | ((squares[i] == least[row]) & (ids[i] < block.labels[row]))
-        block.labels[row] += wins * (ids[i] - block.labels[row])  # a branch would be a coin toss
+        wins = (squares[i] < least[row]) | ((squares[i] == least[row]) & (ids[i] < labels[row]))
+        labels[row] += wins * (ids[i] - labels[row])  # a branch would be a coin toss
         least[row] = min(least[row], squares[i])
-    for i in range(count):
+        extreme |= not LEAST_SQUARE <= squares[i] < INFINITY
+    for i in range(count if extreme else 0):
         row = listed[i]
         if least[row] == INFINITY or (
-            squares[i] < LEAST_SQUARE and least[row] > 0 and ids[i] != block.labels[row]
+            squares[i] < LEAST_SQUARE and least[row] > 0 and ids[i] != labels[row]
         ):
             rows.team.report_out_of_range()
-    if block.lower == NULL:
-        return
-    cdef float *roots = search.found.lower
-    cdef float[2] bounds
+    if block.lower != NULL:
+        tighten_bounds(search, block[0], rows)
+
+
+cdef void tighten_bounds(Search *search, Block block, Rows rows) noexcept nogil:
+    """Replace the screen's bounds by the distances just measured."""
+    cdef kf_candidates found = search.found
+    cdef const int32_t *ids = search.ids
+    cdef float less = 1 - 3 * rows.margin, least = 2 * LEAST_DISTANCE, most = GREATEST_DISTANCE
+    cdef float *above = found.lower
+    cdef float *below = <float *>search.sq_distances
+    cdef float *bounds[2]
     cdef float *targets[2]
-    rows.to_frame(squares, count, roots)
-    cdef float more = 1 + rows.margin, less = 1 - rows.margin
-    for i in range(count):
-        row = listed[i]
+    cdef int64_t i
+    cdef int32_t row
+    cdef bint wins
+    rows.all_above(search.sq_distances, found.count, above)
+    for i in range(found.count):
+        below[i] = min(above[i] * less - least, most)
+    bounds[0], bounds[1] = below, above
+    for i in range(found.count):
+        row = found.rows[i]
         wins = ids[i] == block.labels[row]
-        targets[0] = group_bound(block, row, search.found.slots[i])
-        targets[1] = block.upper + row
-        bounds[0] = min(roots[i] * less - <float>LEAST_DISTANCE, <float>GREATEST_DISTANCE)
-        bounds[1] = roots[i] * more + <float>LEAST_DISTANCE
-        targets[wins][0] = min(targets[wins][0], bounds[wins])
+        targets[0], targets[1] = group_bound(&block, row, found.slots[i]), block.upper + row
+        targets[wins][0] = min(targets[wins][0], bounds[wins][i])

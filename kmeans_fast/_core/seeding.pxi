@@ -1,7 +1,26 @@
-# k-means++ (Arthur and Vassilvitskii 2007), with all of a step's trials scored in one pass.
+# k-means++ (Arthur and Vassilvitskii 2007). One pass bounds the gain of all of a step's trials,
+# and only the trials that may win are then measured exactly.
 
 cdef enum:
-    TRIALS_AT_ONCE = 32  # the bits in a row's mask
+    TRIALS_AT_ONCE = 32  # the bits in a row's word
+
+
+cdef struct Capture:  # the rows that a trial would take, and their squared distances to it
+    int32_t count
+    int32_t *rows
+    double *squares
+
+
+cdef struct SeedBlock:
+    int64_t first
+    int32_t n_rows, n_picks
+    int32_t *picks  # the rows that were scanned
+    uint32_t *takers  # per pick
+    Capture[2] captures  # of the best trial so far, and of the one being measured
+    double gain
+    int64_t n_needless  # measured since the last scan, to no gain
+    Screen screen
+    kf_gains gains
 
 
 @cython.final
@@ -18,8 +37,12 @@ cdef class Seeder:
     cdef Screen screen
     cdef Search *searches
     cdef int n_threads
-    cdef int32_t k, n_trials, n_chosen, winner, next_pruning
-    cdef int64_t block_size, n_blocks
+    cdef int32_t k, n_trials, n_chosen, next_pruning
+    cdef int32_t first_trial  # of the batch being scanned
+    cdef int32_t measured, best_side
+    cdef int64_t n_blocks
+    cdef SeedBlock *blocks
+    cdef double *potentials  # per block
     cdef int32_t *counting
     cdef int32_t *zeros
     cdef char *chosen  # the centres so far
@@ -27,44 +50,52 @@ cdef class Seeder:
     cdef int64_t *trial_rows
     cdef double *closest  # per row
     cdef float *upper  # the same, as a bound in the frame
+    cdef float *rough_weights  # as shares of the largest, rounded up
+    cdef double most_weight
     cdef int32_t *labels
-    cdef uint32_t *improvers  # per row: a bit for each trial that is nearer than its centre
-    cdef int32_t *picks  # per block: the rows that were scanned
-    cdef int32_t *n_picks
-    cdef double *potentials  # per block
-    cdef double *gains  # per block and trial
     cdef bint pruning
     cdef float *limits  # per centre: rows nearer than this to it cannot be taken by any trial
     cdef double *squares
 
     def __init__(self, Rows rows, int32_t k, int32_t n_trials):
         cdef Arena arena = Arena()
-        cdef int64_t n = rows.n
+        cdef int64_t n = rows.n, index, side
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
-        self.screen = rows.screen_for(n_trials, True)
+        self.screen = rows.screen_for(n_trials, k - 1, rechecks=0.4)
         if self.screen == KF_BYTES and not rows.cacheable:
             self.screen = KF_PRODUCTS
         rows.prepare(self.screen)
-        self.block_size = round_up(clamp(min(n // 16, (1 << 20) // rows.d), 128, 1024), KF_TILE_ROWS)
-        self.n_blocks = ceil_div(n, self.block_size)
-        self.n_threads = min(rows.team.size_for(n * (rows.d + 8.0)), self.n_blocks)
-        self.searches = create_searches(
-            rows, arena, self.n_threads, 0, self.block_size * min(n_trials, TRIALS_AT_ONCE) + 1,
-            self.screen,
+        cdef int64_t size = round_up(
+            clamp(min(n // 8, (1 << 20) // rows.d), 128, 1024), KF_TILE_ROWS
         )
+        self.n_blocks = ceil_div(n, size)
+        self.n_threads = min(rows.team.size_for(n * (rows.d + 8.0)), self.n_blocks)
+        self.searches = create_searches(rows, arena, self.n_threads, 0, 0, self.screen)
         self.panel = Panel.create(rows, arena, n_trials, self.screen)
-        self.counting = arena.counting(max(self.block_size, k, n_trials))
-        self.zeros = <int32_t *>arena.zeros(max(self.block_size, k), sizeof(int32_t))
+        self.counting = arena.counting(max(size, k, n_trials))
+        self.zeros = <int32_t *>arena.zeros(max(size, k), sizeof(int32_t))
         self.chosen = <char *>arena.take(k, rows.center_bytes)
         self.trials = <char *>arena.take(n_trials, rows.center_bytes)
         self.trial_rows = <int64_t *>arena.take(n_trials, sizeof(int64_t))
         self.closest, self.upper, self.labels = arena.doubles(n), arena.floats(n), arena.ints(n)
         memset(self.labels + n, 0, KF_MAX_LANES * sizeof(int32_t))
-        self.improvers = <uint32_t *>arena.ints(n)
-        self.picks = arena.ints(self.n_blocks * (self.block_size + KF_MAX_LANES))
-        self.n_picks, self.potentials = arena.ints(self.n_blocks), arena.doubles(self.n_blocks)
-        self.gains = arena.doubles(self.n_blocks * n_trials)
-        self.limits, self.squares = arena.floats(k), arena.doubles(max(k, n_trials))
+        self.most_weight = 1
+        if rows.weight_data != NULL:
+            self.most_weight, self.rough_weights = rows.weights.max(), arena.floats(n)
+        self.limits, self.squares = arena.floats(k), arena.doubles(k)
+        self.potentials = arena.doubles(self.n_blocks)
+        self.blocks = <SeedBlock *>arena.zeros(self.n_blocks, sizeof(SeedBlock))
+        cdef int64_t stride = size + KF_MAX_LANES
+        cdef int32_t *lists = arena.ints(8 * stride * self.n_blocks)
+        cdef SeedBlock *block
+        for index in range(self.n_blocks):
+            block = self.blocks + index
+            block.first, block.n_rows = index * size, min(size, n - index * size)
+            block.picks = lists + 8 * stride * index
+            block.takers = <uint32_t *>(block.picks + stride)
+            for side in range(2):
+                block.captures[side].rows = block.picks + (2 + 3 * side) * stride
+                block.captures[side].squares = <double *>(block.captures[side].rows + stride)
 
     def choose(self, int64_t first_row, uniforms, indices):
         """Fill `indices` from `first_row` on, spending `n_trials` of the `uniforms` on each.
@@ -73,69 +104,74 @@ cdef class Seeder:
         """
         cdef int64_t *out = <int64_t *>address_of(indices)
         cdef const double *draws = <const double *>address_of(uniforms)
-        cdef int32_t k = self.k, step
+        cdef int32_t step
         cdef double potential
         with nogil:
-            for step in range(k):
+            for step in range(self.k):
                 out[step] = first_row
             self.n_chosen, self.next_pruning = 0, 1
             self.add_center(first_row, first_center_task)
-            while self.n_chosen < k:
+            self.rows.codes_pending = False
+            while self.n_chosen < self.k:
                 potential = weighted_sum(self.potentials, NULL, self.n_blocks)
                 if potential == 0:
                     break
                 if not isfinite(potential) or self.n_chosen == 1 and potential < LEAST_SQUARE:
                     self.rows.team.raise_cause()
                 self.draw_trials(draws + (self.n_chosen - 1) * <int64_t>self.n_trials, potential)
-                self.score_trials()
-                out[self.n_chosen] = self.trial_rows[self.winner]
+                out[self.n_chosen] = self.trial_rows[self.find_winner()]
                 self.add_center(out[self.n_chosen], next_center_task)
         return self.n_chosen
+
+    cdef inline int run(self, kf_task task) except -1 nogil:
+        return self.rows.team.run(task, <void *>self, self.n_blocks, self.n_threads)
 
     cdef int add_center(self, int64_t row, kf_task task) except -1 nogil:
         cdef int64_t size = self.rows.center_bytes
         memcpy(self.chosen + self.n_chosen * size, self.rows.row(row), size)
         if self.n_chosen < self.k - 1 or self.k == 1:  # nothing follows the last of several
-            self.rows.team.run(task, <void *>self, self.n_blocks, self.n_threads)
+            self.run(task)
         self.n_chosen += 1
         return 0
 
     cdef void draw_trials(self, const double *draws, double potential) noexcept nogil:
-        cdef int64_t size = self.rows.center_bytes, block, first
+        cdef int64_t size = self.rows.center_bytes
+        cdef SeedBlock *block
         cdef int32_t trial
         cdef double target
         for trial in range(self.n_trials):
             target = draws[trial] * potential
-            block = find_mass(self.potentials, NULL, self.n_blocks, &target)
-            first = block * self.block_size
-            self.trial_rows[trial] = first + find_mass(
-                self.closest + first, self.weights_from(first), self.size_of(block), &target
+            block = self.blocks + find_mass(self.potentials, NULL, self.n_blocks, &target)
+            self.trial_rows[trial] = block.first + find_mass(
+                self.closest + block.first, self.weights_of(block), block.n_rows, &target
             )
             memcpy(self.trials + trial * size, self.rows.row(self.trial_rows[trial]), size)
 
-    cdef int score_trials(self) except -1 nogil:
-        """Set `winner` to the trial that lowers the potential most."""
-        cdef int64_t block, n_scanned = 0
-        cdef int32_t trial
-        self.pruning = self.screen != PLAIN and self.next_pruning <= self.n_chosen < self.rows.n // 32
-        if self.pruning:
-            self.set_limits()
+    cdef int32_t find_winner(self) except -1 nogil:
+        """The first of the trials that lower the potential most."""
+        cdef double[TRIALS_AT_ONCE] most
+        cdef double best = -1, gain
+        cdef int32_t winner = 0, batch, count, trial
+        self.set_limits()
         self.panel.load(self.trials, self.counting)
-        self.rows.team.run(score_task, <void *>self, self.n_blocks, self.n_threads)
-        memset(self.squares, 0, self.n_trials * sizeof(double))
-        for block in range(self.n_blocks):
-            n_scanned += self.n_picks[block]
-            for trial in range(self.n_trials):
-                self.squares[trial] += self.gains[block * self.n_trials + trial]
-        self.winner = index_of_max(self.squares, self.n_trials)
-        if self.pruning and n_scanned > 0.9 * self.rows.n:  # wait for denser centres
-            self.next_pruning = self.n_chosen + self.n_chosen // 4
-        return 0
+        for batch in range(ceil_div(self.n_trials, TRIALS_AT_ONCE)):
+            count = self.bound_gains(batch * TRIALS_AT_ONCE, most)
+            trial = index_of_max(most, count)
+            while most[trial] >= best:
+                most[trial], gain = -INFINITY, self.measure_gain(self.first_trial + trial)
+                if gain > best or gain == best and self.measured < winner:
+                    best, winner, self.best_side = gain, self.measured, 1 - self.best_side
+                trial = index_of_max(most, count)
+        return winner
 
     cdef void set_limits(self) noexcept nogil:
         """A row within half the way from its centre to a trial stays with it (Raff 2021)."""
         cdef kf_rows view
         cdef int32_t trial, center
+        self.pruning = self.next_pruning <= self.n_chosen < self.rows.n // 32
+        self.pruning &= self.screen != PLAIN
+        if not self.pruning:
+            return
         for center in range(self.n_chosen):
             self.limits[center] = INFINITY
         for trial in range(self.n_trials):
@@ -148,116 +184,145 @@ cdef class Seeder:
                     self.limits[center], self.rows.below(self.squares[center]) / 2
                 )
 
-    cdef inline int32_t size_of(self, int64_t block) noexcept nogil:
-        return min(self.block_size, self.rows.n - block * self.block_size)
+    cdef int32_t bound_gains(self, int32_t first_trial, double *most) except -1 nogil:
+        """Bound the gains of a batch of trials from above. Returns its size."""
+        cdef int32_t count = min(self.n_trials - first_trial, TRIALS_AT_ONCE), trial
+        cdef int64_t block, n_scanned = 0
+        self.first_trial = first_trial
+        self.run(scan_task)
+        memset(most, 0, count * sizeof(double))
+        for block in range(self.n_blocks):
+            n_scanned += self.blocks[block].n_picks
+            for trial in range(count):
+                most[trial] += self.blocks[block].gains.most[trial]
+        for trial in range(count):  # with room for the rounding and underflow of float32 sums
+            most[trial] = (1.001 * most[trial] + 1e-37 * self.rows.n) * self.most_weight
+            most[trial] = most[trial] / self.rows.scale / self.rows.scale + DBL_MIN
+            if isnan(most[trial]):
+                most[trial] = INFINITY
+        if self.pruning and n_scanned > 0.8 * self.rows.n:  # wait for denser centres
+            self.next_pruning = self.n_chosen + self.n_chosen // 4 + 2
+        return count
 
-    cdef inline int32_t *picks_of(self, int64_t block) noexcept nogil:
-        return self.picks + block * (self.block_size + KF_MAX_LANES)
+    cdef double measure_gain(self, int32_t trial) except? -1 nogil:
+        cdef double gain = 0
+        cdef int64_t block
+        self.measured = trial
+        self.run(measure_trial_task)
+        for block in range(self.n_blocks):
+            gain += self.blocks[block].gain
+        return gain
 
-    cdef inline const double *weights_from(self, int64_t first) noexcept nogil:
-        return skip_weights(self.rows.weight_data, first)
+    cdef inline const double *weights_of(self, const SeedBlock *block) noexcept nogil:
+        return skip_weights(self.rows.weight_data, block.first)
 
-    cdef void score_block(self, int64_t block, int worker) noexcept nogil:
-        cdef int64_t first = block * self.block_size
+    cdef void scan_block(self, int64_t index, int worker) noexcept nogil:
+        cdef SeedBlock *block = self.blocks + index
         cdef Search *search = self.searches + worker
         cdef kf_scan scan = kf_scan(
-            self.rows.view(self.rows.row(first)), NULL, self.counting, self.size_of(block),
-            self.upper + first, NULL, NULL, search.tile,
+            self.rows.view(self.rows.row(block.first)), NULL, block.picks, 0,
+            self.upper + block.first, NULL, NULL, search.tile,
         )
-        cdef Screen screen = next_screen(search, self.panel, self.screen)
-        if screen == KF_BYTES:
-            scan.codes = self.rows.codes + first * self.rows.code_size
-        if self.pruning:
-            scan.picks = self.picks_of(block)
-            scan.n_picks = self.rows.kernels.pick_beyond(
-                scan.upper, self.labels + first, scan.n_picks, self.limits, self.picks_of(block)
+        if block.n_picks:
+            settle_account(
+                search, block.screen, self.rows, block.n_picks, self.n_trials, block.n_needless
             )
-        self.n_picks[block] = scan.n_picks
-        memset(self.gains + block * self.n_trials, 0, self.n_trials * sizeof(double))
-        cdef kf_panel part
-        cdef int64_t batch, n_needless = 0
-        for batch in range(ceil_div(self.n_trials, TRIALS_AT_ONCE)):
-            part = self.panel.slots(screen, batch * TRIALS_AT_ONCE, TRIALS_AT_ONCE)
-            if screen == PLAIN:
-                list_all(search, scan.picks, scan.n_picks, part.first, part.count)
-            else:
-                search.found.count = 0
-                self.rows.kernels.scan_within(&scan, &part, &search.found)
-            n_needless += self.add_gains(search, &scan.rows, block)
-        settle_account(search, screen, self.rows.d, scan.n_picks * (self.n_trials + 8.0), n_needless)
+        block.screen, block.n_needless = next_screen(search, self.panel, self.screen), 0
+        if self.pruning:
+            block.n_picks = self.rows.kernels.pick_beyond(
+                scan.upper, self.labels + block.first, block.n_rows, self.limits, block.picks
+            )
+        elif block.n_picks != block.n_rows:
+            block.n_picks = block.n_rows
+            memcpy(block.picks, self.counting, block.n_rows * sizeof(int32_t))
+        if block.screen == PLAIN:  # every bit set, and every bound NaN
+            memset(block.takers, 0xff, block.n_picks * sizeof(uint32_t))
+            memset(block.gains.most, 0xff, sizeof(block.gains.most))
+            return
+        if block.screen == KF_BYTES:
+            scan.codes = self.rows.codes + block.first * self.rows.code_size
+        cdef kf_panel part = self.panel.slots(block.screen, self.first_trial, TRIALS_AT_ONCE)
+        scan.n_picks, block.gains.takers = block.n_picks, block.takers
+        self.rows.kernels.scan_gains(&scan, &part, &block.gains)
 
-    cdef int64_t add_gains(self, Search *search, const kf_rows *view, int64_t block) noexcept nogil:
-        """Measure the candidates exactly. Returns how many brought no gain."""
-        cdef int64_t first = block * self.block_size, i, n_needless = 0
-        cdef const int32_t *listed = search.found.rows
-        cdef const int32_t *trials = search.found.slots
-        cdef const double *closest = self.closest + first
-        cdef const double *weights = self.weights_from(first)
-        cdef double *gains = self.gains + block * self.n_trials
-        cdef uint32_t *improvers = self.improvers + first
-        cdef double gain
-        self.rows.kernels.distances(
-            view, listed, self.trials, trials, search.found.count, search.sq_distances
+    cdef void measure_block(self, int64_t index) noexcept nogil:
+        cdef SeedBlock *block = self.blocks + index
+        cdef kf_rows view = self.rows.view(self.rows.row(block.first))
+        cdef const double *closest = self.closest + block.first
+        cdef const double *weights = self.weights_of(block)
+        cdef double gain = 0, fall
+        cdef int32_t i, row, n_taken = 0
+        cdef int32_t *taken = block.captures[1 - self.best_side].rows
+        cdef double *squares = block.captures[1 - self.best_side].squares
+        cdef int32_t count = self.rows.kernels.pick_flagged(
+            block.picks, block.takers, block.n_picks,
+            <uint32_t>1 << (self.measured - self.first_trial), taken,
         )
-        for i in range(search.found.count):
-            gain = closest[listed[i]] - search.sq_distances[i]
-            if gain > 0:
-                gains[trials[i]] += gain * weights[listed[i]] if weights else gain
-                improvers[listed[i]] |= <uint32_t>1 << (trials[i] & (TRIALS_AT_ONCE - 1))
-            else:
-                n_needless += 1
-        return n_needless
-
-    cdef void apply_first(self, int64_t block) noexcept nogil:
-        cdef int64_t first = block * self.block_size
-        cdef kf_rows view = self.rows.view(self.rows.row(first))
-        cdef int32_t count = self.size_of(block), i
         self.rows.kernels.distances(
-            &view, self.counting, self.chosen, self.zeros, count, self.closest + first
+            &view, taken, self.trials + self.measured * self.rows.center_bytes, self.zeros,
+            count, squares,
         )
         for i in range(count):
-            self.upper[first + i] = self.rows.above(self.closest[first + i])
-        memset(self.labels + first, 0, count * sizeof(int32_t))
-        memset(self.improvers + first, 0, count * sizeof(uint32_t))
-        self.potentials[block] = weighted_sum(self.closest + first, self.weights_from(first), count)
-        if not isfinite(self.potentials[block]):
+            row = taken[i]
+            fall = closest[row] - squares[i]
+            taken[n_taken], squares[n_taken] = row, squares[i]
+            n_taken += fall > 0
+            gain += max(fall, 0) * (weights[row] if weights else 1)
+        block.gain, block.captures[1 - self.best_side].count = gain, n_taken
+        block.n_needless += count - n_taken
+
+    cdef void apply_first(self, int64_t index, int worker) noexcept nogil:
+        cdef SeedBlock *block = self.blocks + index
+        cdef Search *search = self.searches + worker
+        cdef kf_rows view = self.rows.view(self.rows.row(block.first))
+        cdef int64_t row
+        self.rows.fill_codes(block.first, self.counting, block.n_rows, search.tile)
+        self.rows.kernels.distances(
+            &view, self.counting, self.chosen, self.zeros, block.n_rows, self.closest + block.first
+        )
+        self.rows.all_above(self.closest + block.first, block.n_rows, self.upper + block.first)
+        memset(self.labels + block.first, 0, block.n_rows * sizeof(int32_t))
+        if self.rough_weights != NULL:
+            block.gains.weights = self.rough_weights + block.first
+            for row in range(block.first, block.first + block.n_rows):
+                self.rough_weights[row] = self.rows.weight_data[row] / self.most_weight + 1e-30
+        if not isfinite(self.sum_potential(block)):
             self.rows.team.report_out_of_range()
 
-    cdef void apply_winner(self, int64_t block, int worker) noexcept nogil:
-        cdef int64_t first = block * self.block_size, row
-        cdef Search *search = self.searches + worker
-        cdef kf_rows view = self.rows.view(self.rows.row(first))
-        cdef const int32_t *picks = self.picks_of(block) if self.pruning else self.counting
-        cdef uint32_t *improvers = self.improvers + first
-        cdef int32_t *taken = search.found.rows
-        cdef int32_t i, n_taken = 0, bit = self.winner & (TRIALS_AT_ONCE - 1)
-        for i in range(self.n_picks[block]):
-            taken[n_taken] = picks[i]
-            n_taken += improvers[picks[i]] >> bit & 1
-            improvers[picks[i]] = 0
-        if n_taken == 0:
+    cdef void apply_winner(self, int64_t index) noexcept nogil:
+        cdef SeedBlock *block = self.blocks + index
+        cdef float *bounds = <float *>block.takers  # free until the next scan
+        cdef int64_t row
+        cdef int32_t i, label = self.n_chosen
+        cdef Capture taken = block.captures[self.best_side]
+        if taken.count == 0:
             return
-        self.rows.kernels.distances(
-            &view, taken, self.trials + self.winner * self.rows.center_bytes, self.zeros, n_taken,
-            search.sq_distances,
+        self.rows.all_above(taken.squares, taken.count, bounds)
+        for i in range(taken.count):
+            row = block.first + taken.rows[i]
+            self.closest[row], self.upper[row] = taken.squares[i], bounds[i]
+            self.labels[row] = label
+        self.sum_potential(block)
+
+    cdef inline double sum_potential(self, SeedBlock *block) noexcept nogil:
+        self.potentials[block - self.blocks] = weighted_sum(
+            self.closest + block.first, self.weights_of(block), block.n_rows
         )
-        for i in range(n_taken):
-            row = first + taken[i]
-            if search.sq_distances[i] < self.closest[row]:
-                self.closest[row], self.labels[row] = search.sq_distances[i], self.n_chosen
-                self.upper[row] = self.rows.above(search.sq_distances[i])
-        self.potentials[block] = weighted_sum(
-            self.closest + first, self.weights_from(first), self.size_of(block)
-        )
+        return self.potentials[block - self.blocks]
 
 
 cdef int64_t find_mass(
     const double *values, const double *weights, int64_t count, double *target
 ) noexcept nogil:
     """The first item with mass whose running total reaches `target`, which keeps the remainder."""
-    cdef int64_t i, last = 0
+    cdef int64_t first = 0, last = 0, i
     cdef double mass, left = target[0]
-    for i in range(count):
+    while first + 128 < count:  # whole strides first, as they add up in vectors
+        mass = weighted_sum(values + first, skip_weights(weights, first), 64)
+        if mass >= left - 1e-9 * target[0]:
+            break
+        first, left = first + 64, left - mass
+    for i in range(first, count):
         mass = values[i] * weights[i] if weights else values[i]
         if mass > 0:
             last, target[0] = i, left
@@ -268,12 +333,16 @@ cdef int64_t find_mass(
 
 
 cdef void first_center_task(void *seeder, int64_t block, int worker) noexcept nogil:
-    (<Seeder>seeder).apply_first(block)
+    (<Seeder>seeder).apply_first(block, worker)
 
 
 cdef void next_center_task(void *seeder, int64_t block, int worker) noexcept nogil:
-    (<Seeder>seeder).apply_winner(block, worker)
+    (<Seeder>seeder).apply_winner(block)
 
 
-cdef void score_task(void *seeder, int64_t block, int worker) noexcept nogil:
-    (<Seeder>seeder).score_block(block, worker)
+cdef void scan_task(void *seeder, int64_t block, int worker) noexcept nogil:
+    (<Seeder>seeder).scan_block(block, worker)
+
+
+cdef void measure_trial_task(void *seeder, int64_t block, int worker) noexcept nogil:
+    (<Seeder>seeder).measure_block(block)

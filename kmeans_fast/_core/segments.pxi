@@ -27,7 +27,9 @@ cdef class Segmenter:
     cdef int64_t *queue
     cdef int64_t *takeovers  # per queued start: the first end at which it is the best
 
-    def __init__(self, const double[::1] values, const double[::1] weights, const int64_t[::1] pieces):
+    def __init__(
+        self, const double[::1] values, const double[::1] weights, const int64_t[::1] pieces
+    ):
         cdef int64_t n = len(values), piece, i
         cdef long double weight, offsets, squares, offset
         self.arena, self.pieces = Arena(), pieces

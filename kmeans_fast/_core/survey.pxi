@@ -1,9 +1,8 @@
 # Estimates of where a centre is least needed, and of where another would gain most.
 
 cdef enum:
-    SAMPLE_ROWS = 256  # per cluster, on average
     SAMPLE_BLOCK = 8192
-    SPLIT_STEPS = 5
+    SPLIT_STEPS = 8
 
 
 cdef struct Splitter:  # one thread's 2-means on one cluster's sample
@@ -22,7 +21,7 @@ cdef class Survey:
     cdef Sums sums
     cdef Arena arena
     cdef const char *centers
-    cdef int32_t k, capacity
+    cdef int32_t k, sample_size, capacity
     cdef int n_threads
     cdef int32_t *counting
     cdef int32_t *zeros
@@ -46,9 +45,13 @@ cdef class Survey:
         cdef Arena arena = Arena()
         cdef int32_t k = sums.k
         self.rows, self.sums, self.arena, self.centers, self.k = rows, sums, arena, centers, k
-        self.capacity = min(rows.n, 2 * SAMPLE_ROWS, 16 + 8 * rows.n // k, 16 + (1 << 20) // rows.d)
+        # More features need more rows, or noise passes for a direction to split along.
+        self.sample_size = min(64 + 4 * rows.d, 256, 8 + (1 << 19) // rows.d, 8 + 4 * rows.n // k)
+        self.capacity = min(rows.n, 2 * self.sample_size)
         self.n_threads = min(
-            k, rows.team.size_for((k * k + 16.0 * min(rows.n, k * SAMPLE_ROWS)) * (rows.d + 16) / 8)
+            k, rows.team.size_for(
+                (k * k + 16.0 * min(rows.n, k * self.sample_size)) * (rows.d + 16) / 8
+            )
         )
         self.counting = arena.counting(max(k, self.capacity))
         self.zeros = <int32_t *>arena.zeros(max(k, self.capacity), sizeof(int32_t))
@@ -85,10 +88,10 @@ cdef class Survey:
             self.n_samples[index] = 0
             if cluster.scatter > 0 and cluster.scatter == self.surveyed_scatter[index]:
                 self.strides[index] = INFINITY  # the last split still stands
-            elif cluster.n_weighted_rows <= min(SAMPLE_ROWS, self.capacity):
+            elif cluster.n_weighted_rows <= self.sample_size:
                 self.strides[index] = 0
             else:
-                self.strides[index] = cluster.weight / (self.capacity // 2)
+                self.strides[index] = cluster.weight / self.sample_size
         self.rows.team.run(draw_task, <void *>self, n_blocks, self.rows.team.size_for(self.rows.n))
         for block in range(n_blocks):
             for i in range(self.n_drawn[block]):
@@ -104,10 +107,12 @@ cdef class Survey:
         cdef int64_t first = block * SAMPLE_BLOCK, row
         cdef int32_t count = 0
         cdef uint32_t mixed
+        cdef double uniform
         for row in range(first, min(first + SAMPLE_BLOCK, self.rows.n)):
             mixed = <uint32_t>row * 0x9e3779b1U
             mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU
-            if (mixed + 0.5) * 2.0 ** -32 * self.strides[self.sums.labels[row]] < self.rows.weight(row):
+            uniform = (mixed + 0.5) * 2.0 ** -32
+            if uniform * self.strides[self.sums.labels[row]] < self.rows.weight(row):
                 self.drawn[first + count] = row - first
                 count += 1
         self.n_drawn[block] = count
@@ -133,7 +138,7 @@ cdef class Survey:
     cdef void split(self, int32_t index, Splitter *work) noexcept nogil:
         """A few steps of 2-means on the sample, from a cut across its farthest row."""
         cdef int64_t size = self.rows.center_bytes, d = self.rows.d, width = self.sums.width, row, j
-        cdef int32_t count = self.n_samples[index], i, side, step
+        cdef int32_t count = self.n_samples[index], i, side, step, n_moved
         cdef int item = self.rows.center_item
         cdef const char *center = self.centers + index * size
         cdef char *halves = self.halves + 2 * index * size
@@ -169,8 +174,7 @@ cdef class Survey:
             self.measure(halves + size, work.rows, count, work.squares + count)
             for i in range(count):
                 work.labels[i] = work.squares[count + i] < work.squares[i]
-            if self.rows.kernels.move_rows(&view, count, &sums) == 0:
-                break
+            n_moved = self.rows.kernels.move_rows(&view, count, &sums)
             for side in range(2):
                 tally = work.tallies + side * self.sums.record
                 weights[side] = (<kf_tally *>tally).entered.weight - (<kf_tally *>tally).left.weight
@@ -179,6 +183,8 @@ cdef class Survey:
                 for j in range(d):
                     set_value(halves, side * d + j, item,
                               work.anchors[j] + tally[TALLY_DOUBLES + j] / weights[side])
+            if n_moved <= count // 32:
+                break
         self.measure(halves, halves + size, 1, work.squares)
         gap = weights[0] / (weights[0] + weights[1])
         self.gains[index] = min(

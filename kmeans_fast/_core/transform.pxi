@@ -13,7 +13,9 @@ def transform(Rows rows, centers, out):
     cdef int item = rows.center_item
     cdef const void *values = address_of(centers)
     cdef void *slabs = rows.arena.take(round_up(k, KF_SLAB_CENTERS), rows.center_bytes)
-    cdef int64_t block_size = round_up(clamp((1 << 17) // max(rows.center_bytes, k * item), 32, 1024), 4)
+    cdef int64_t block_size = round_up(
+        clamp((1 << 17) // max(rows.center_bytes, k * item), 32, 1024), 4
+    )
     cdef Transform job = Transform(<void *>rows, slabs, <char *>address_of(out), k, block_size)
     cdef int64_t lane
     with nogil:

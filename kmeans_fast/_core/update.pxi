@@ -66,7 +66,9 @@ cdef class Sums:
         cdef int64_t cluster, j, d = self.rows.d
         for cluster in range(self.k):
             for j in range(d):
-                self.anchors[cluster * self.width + j] = value_at(anchors, cluster * d + j, item_size)
+                self.anchors[cluster * self.width + j] = value_at(
+                    anchors, cluster * d + j, item_size
+                )
         memset(self.totals, 0, self.k * self.record * sizeof(double))
         memset(self.clusters, 0, self.k * sizeof(Cluster))
         self.starting = True
@@ -196,7 +198,9 @@ cdef class Sums:
         if self.clusters[cluster].n_weighted_rows == 0:
             return 0
         return (self.clusters[cluster].scatter
-                + self.clusters[cluster].weight * self.sq_distance_to_mean(cluster, point, item_size))
+                + self.clusters[cluster].weight * self.sq_distance_to_mean(
+                    cluster, point, item_size)
+                )
 
     cdef double total_ss(self) except? -1:
         """The weighted sum of squares about the mean of all rows."""

@@ -1,2 +1,0 @@
-def search(best, rng):
-    pass
