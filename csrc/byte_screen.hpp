@@ -22,9 +22,6 @@ struct Runs {
     KF_INLINE int64_t length(int64_t run) const { return short_length + (run < n_long); }
 };
 
-// A code starts with these floats, and stands for step * (its integers).
-enum Header { step_word, residual_word, sq_norm_word, norm_word, header_words };
-
 int64_t row_code_size(int64_t n_features) { return 4 * (header_words + Runs(n_features).n_words); }
 
 // Covers every float32 rounding, as a share of |x|^2 + |c|^2.
@@ -112,16 +109,12 @@ void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void
             codes[i] = out + size * picked.rows[i];
         for (int64_t byte = 0; byte < size; byte += 16) {
             const int64_t at = min(byte, size - 16);  // the last quad overlaps the one before
-            Floats quads[4] = {code[at / 4], code[at / 4 + 1], code[at / 4 + 2], code[at / 4 + 3]};
-            transpose_quads(quads);
-            KF_UNROLL for (int i = 0; i < lanes; ++i)
-                store(codes[i] + at, quad_of(quads[i % 4], i / 4));
+            transpose_out(code + at / 4, [&](int i) { return codes[i] + at; });
         }
     }
 }
 
-// |x.c - x^.c^| <= |x - x^||c| + |x^||c - c^| (Cauchy-Schwarz). With the panel's largest norm
-// and residual, that is at most a term of the row times the centre's step.
+// |x.c - x^.c^| <= |x - x^||c| + |x^||c - c^| (Cauchy-Schwarz), with x^ and c^ the codes.
 template <bool OneRun>
 struct ByteScreen : LowerBoundScores {
     const uint8_t *codes;
@@ -129,8 +122,8 @@ struct ByteScreen : LowerBoundScores {
     Runs runs;
     int64_t row_size;
     Floats *tiles;
-    float max_norm, max_residual, share;
-    Floats gain[2], doubt[2];
+    float share;
+    Floats gain[2], residual[2], code_norm[2];  // each times -2
 
     ByteScreen(const kf_scan &scan, const kf_panel &panel)
         : LowerBoundScores(panel),
@@ -139,8 +132,6 @@ struct ByteScreen : LowerBoundScores {
           runs(scan.rows.n_features),
           row_size(row_code_size(scan.rows.n_features)),
           tiles(static_cast<Floats *>(scan.tile)),
-          max_norm(panel.max_norm),
-          max_residual(panel.max_residual),
           share(rounding_share(4 * runs.n_words)) {}
 
     KF_INLINE int64_t center_words() const { return header_words + runs.n_words + runs.count; }
@@ -161,8 +152,8 @@ struct ByteScreen : LowerBoundScores {
                 tiles[2 * (4 + at + i) + v] = words[i];
         }
         gain[v] = -2 * header[step_word];
-        doubt[v] = -2 * (header[residual_word] * max_norm +
-                         (header[norm_word] + header[residual_word]) * max_residual);
+        residual[v] = -2 * header[residual_word];
+        code_norm[v] = -2 * (header[norm_word] + header[residual_word]);
         sq_norm[v] = header[sq_norm_word] - least_distance * least_distance;
     }
 
@@ -199,14 +190,18 @@ struct ByteScreen : LowerBoundScores {
             add_run(runs.length(run), false);
         }
         each([&](int c, int v) {
-            Floats cross = convert<float, lanes>(dots[c][v]) * gain[v] + doubt[v];
-            out[c][v] = cross * quad[4 * step_word + c] + (sq_norm[v] + quad[4 * sq_norm_word + c]);
+            auto header = [&](Header word) { return quad[4 * word + c]; };
+            Floats rest = sq_norm[v] + header(sq_norm_word) + residual[v] * header(norm_word) +
+                          code_norm[v] * header(residual_word);
+            out[c][v] = convert<float, lanes>(dots[c][v]) * (gain[v] * header(step_word)) + rest;
         });
     }
 
     KF_INLINE Floats upper(int v, Ints score, int32_t first_slot) const {
-        Floats step = size_of(score, first_slot), norm = step * max_norm;
-        return widened(score, -2 * doubt[v] * step + 4 * share * (sq_norm[v] + norm * norm));
+        Floats center[header_words];
+        header_of(score, first_slot, center);
+        Floats doubt = residual[v] * center[norm_word] + code_norm[v] * center[residual_word];
+        return widened(score, 4 * share * (sq_norm[v] + center[sq_norm_word]) - 2 * doubt);
     }
 };
 

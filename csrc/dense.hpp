@@ -89,28 +89,36 @@ void distances_by(const kf_rows *block, const int32_t *picks, const void *all_ce
                   const int32_t *ids, int64_t count, double *out) {
     const int64_t d = block->n_features;
     const Row *data = static_cast<const Row *>(block->data);
+    const Real *points = static_cast<const Real *>(all_centers);
     RowFetcher fetcher(data, d * sizeof(Row), picks, count);
-    for (int64_t i = 0; i < count; i += 4) {
-        fetcher.reach(i + 4);
+    auto squares_from = [&](auto pair_of) __attribute__((always_inline)) {
         const Row *rows[4];
         const Real *centers[4];
         KF_UNROLL for (int p = 0; p < 4; ++p) {
-            int64_t pair = min(i + p, count - 1);
-            rows[p] = data + picks[pair] * d;
-            centers[p] = static_cast<const Real *>(all_centers) + ids[pair] * d;
+            rows[p] = data + picks[pair_of(p)] * d;
+            centers[p] = points + ids[pair_of(p)] * d;
         }
-        Quad<Real> squares = four_distances<Row, Real, N>(rows, centers, d);
-        if (i + 4 <= count && all(is_safe_square<Real>(squares))) {
-            store(out + i, convert<double, 4>(squares));
-            continue;
-        }
-        for (int p = 0; p < 4 && i + p < count; ++p) {
-            out[i + p] = squares[p];
-            if (is_safe_square<Real>(squares[p])) continue;
-            // Zero is kept for equal points, so that callers can tell an underflow.
-            double distance = careful_distance(rows[p], centers[p], 1, d);
-            out[i + p] = distance == 0 ? 0 : max(__DBL_MIN__, distance * distance);
-        }
+        return four_distances<Row, Real, N>(rows, centers, d);
+    };
+    auto safe = is_safe_square<Real>(splat<Quad<Real>>(Real(1)));
+    int64_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        fetcher.reach(i + 4);
+        Quad<Real> squares = squares_from([&](int p) { return i + p; });
+        safe &= is_safe_square<Real>(squares);
+        store(out + i, convert<double, 4>(squares));
+    }
+    if (i < count) {
+        Quad<Real> squares = squares_from([&](int p) { return min(i + p, count - 1); });
+        safe &= is_safe_square<Real>(squares);
+        for (int p = 0; i + p < count; ++p) out[i + p] = squares[p];
+    }
+    if (all(safe)) return;
+    for (i = 0; i < count; ++i) {
+        if (is_safe_square<Real>(Real(out[i]))) continue;
+        // Zero is kept for equal points, so that callers can tell an underflow.
+        double distance = careful_distance(data + picks[i] * d, points + ids[i] * d, 1, d);
+        out[i] = distance == 0 ? 0 : max(__DBL_MIN__, distance * distance);
     }
 }
 

@@ -104,21 +104,22 @@ struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
     }
 
     KF_INLINE Floats upper(int v, Ints score, int32_t first_slot) const {
-        return widened(score, 2.5f * share * (sq_norm[v] + size_of(score, first_slot)));
+        Floats center[header_words];
+        header_of(score, first_slot, center);
+        return widened(score, 2.5f * share * (sq_norm[v] + center[sq_norm_word]));
     }
 };
 
 // For products, a centre is stored times -2 and followed by its deflated squared norm.
 template <class Real>
-bool pack_floats(const kf_rows &centers, const Lanes &picked, Floats *tile, bool for_products) {
+void pack_floats(const kf_rows &centers, const Lanes &picked, Floats *tile, bool for_products) {
     const int64_t d = centers.n_features;
     if (!for_products) {
         tile[d] = load_tile<Real, Real, sizeof(Real) == 8>(centers, d, picked, tile, 1);
-        return true;
+        return;
     }
     tile[d] = deflate(load_tile<Real, Real, true>(centers, d, picked, tile, 1), product_share(d));
     for (int64_t j = 0; j < d; ++j) tile[j] *= -2;
-    return all(tile[d] >= 0);
 }
 
 }  // namespace

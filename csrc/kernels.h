@@ -31,10 +31,9 @@ typedef enum { KF_BYTES, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
 /* Centres as a screen reads them. A centre's place in `packed` is its slot. */
 typedef struct {
     kf_screen screen;
-    float *packed;                /* up to n_features + 8 words a slot, in whole vectors of slots */
-    float *sizes;                 /* per slot: what its error grows with */
-    int32_t first, count;         /* the slots to scan; `first` is a multiple of 4 */
-    float max_norm, max_residual; /* byte screen: the largest of any centre, in its own steps */
+    float *packed;        /* up to n_features + 8 words a slot, in whole vectors of slots */
+    float *headers;       /* four more a slot, again for whole vectors */
+    int32_t first, count; /* the slots to scan; `first` is a multiple of 4 */
 } kf_panel;
 
 /* Pairs that a screen could not rule out, with a lower bound on each distance. */

@@ -63,6 +63,15 @@ KF_INLINE void transpose_in(WordsOf words_of, Floats *out) {
         out[i] = words[i];
 }
 
+// The reverse: stores four words of each lane at `place_of(lane)`.
+template <class PlaceOf>
+KF_INLINE void transpose_out(const Floats *words, PlaceOf place_of) {
+    Floats quads[4] = {words[0], words[1], words[2], words[3]};
+    transpose_quads(quads);
+    KF_UNROLL for (int i = 0; i < lanes; ++i)
+        store(place_of(i), quad_of(quads[i % 4], i / 4));
+}
+
 // Fills every `stride`th vector of `tile` with the rows in the frame, as float32, padded with zeros
 // to a multiple of four features. Without `Shifted` the origin is ignored, which leaves float32
 // rows exact. Returns their squared norms.
@@ -124,18 +133,21 @@ KF_INLINE Floats deflate(Floats sq_norm, float share) {
     return sq_norm < greatest_sq_norm ? sq_norm * (1 - share) : splat<Floats>(__builtin_nanf(""));
 }
 
+// What a screen knows of a point beside its features. Bytes stand for step * (their integers).
+enum Header { step_word, residual_word, sq_norm_word, norm_word, header_words };
+
 // For screens whose scores are lower bounds already. Negative ones sort first, in reverse, and
 // pass any limit.
 struct LowerBoundScores {
     Floats sq_norm[2];  // deflated
-    const float *sizes;
+    const float *headers;
 
-    explicit LowerBoundScores(const kf_panel &panel) : sizes(panel.sizes) {}
+    explicit LowerBoundScores(const kf_panel &panel) : headers(panel.headers) {}
 
-    KF_INLINE Floats size_of(Ints score, int32_t first_slot) const {
-        int32_t slots[lanes];
-        store(slots, (score & index_bits) + first_slot);
-        return Floats(gather(sizes, slots));
+    KF_INLINE void header_of(Ints score, int32_t first_slot, Floats *out) const {
+        int32_t starts[lanes];
+        store(starts, ((score & index_bits) + first_slot) * int32_t(header_words));
+        transpose_in([&](int i) { return load<Quad<float>>(headers + starts[i]); }, out);
     }
     KF_INLINE Floats widened(Ints score, Floats width) const {
         return sqrt(max(Floats{}, ceiling_of(score)) +

@@ -25,9 +25,8 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct kf_panel:
         kf_screen screen
         float *packed
-        float *sizes
+        float *headers
         int32_t first, count
-        float max_norm, max_residual
 
     ctypedef struct kf_candidates:
         int32_t *rows

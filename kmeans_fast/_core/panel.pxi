@@ -21,11 +21,12 @@ cdef class Panel:
     cdef Panel create(Rows rows, Arena arena, int32_t count, Screen coarsest):
         cdef Panel panel = Panel.__new__(Panel)
         cdef Screen screen
+        cdef int64_t padded = round_up(count, KF_MAX_LANES)
         panel.rows, panel.count, panel.coarsest = rows, count, coarsest
         for screen in range(coarsest, PLAIN):
             panel.packings[screen] = kf_panel(
-                <kf_screen>screen, arena.floats(round_up(count, KF_MAX_LANES) * (rows.d + 8)),
-                arena.floats(count), 0, count, 0, 0,
+                <kf_screen>screen, arena.floats(padded * (rows.d + 8)), arena.floats(padded * 4),
+                0, count,
             )
         return panel
 
