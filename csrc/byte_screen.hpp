@@ -52,8 +52,7 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
         max(max(largest[0], largest[1]) * (1 / most_value), splat<Floats>(least_distance));
     if (products_wrap) step = max(sqrt(run_sq_norm) * (1 / most_run_norm), step);
 
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low byte.
-    constexpr float rounder = 0x1.8p23f + (OfCenter ? 0 : 128);
+    constexpr float shift = rounder + (OfCenter ? 0 : 128);
     const Floats inverse = 1 / step;
     Floats errors[4] = {}, *out = code + header_words;
     for (int64_t run = 0; run < runs.count; ++run) {
@@ -62,8 +61,8 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
         for (int64_t word = run; word < runs.n_words; word += runs.count) {
             Words packed = {};
             KF_UNROLL for (int b = 0; b < 4; ++b) {
-                Floats steps = tile[4 * word + b] * inverse, rounded = steps + rounder;
-                Floats error = steps - (rounded - rounder);
+                Floats steps = tile[4 * word + b] * inverse, rounded = steps + shift;
+                Floats error = steps - (rounded - shift);
                 errors[b] += error * error;
                 packed |= (Words(rounded) & 255) << 8 * b;
             }
@@ -162,25 +161,19 @@ struct ByteScreen : LowerBoundScores {
         const float *words = quad + 4 * header_words;
         const Floats *column = tiles + 2 * header_words;
         auto word_of = [&](int c) { return splat<Ints>(load<int32_t>(words + c)); };
-        auto each = [&](auto action) __attribute__((always_inline)) {
-            KF_UNROLL for (int c = 0; c < Centers; ++c) {
-                KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                    action(c, v);
-            }
-        };
         Ints dots[Centers][Vectors];
         auto add_run = [&](int64_t length, bool is_first) __attribute__((always_inline)) {
             Products sums[Centers][Vectors];
-            each([&](int c, int v) { sums[c][v] = Products(word_of(c)); });
+            for_each<Centers, Vectors>([&](int c, int v) { sums[c][v] = Products(word_of(c)); });
             const Floats *end = column + 2 * length;
             do {
                 words += 4;
-                each([&](int c, int v) {
+                for_each<Centers, Vectors>([&](int c, int v) {
                     sums[c][v] = add_products(sums[c][v], Ints(column[v]), word_of(c));
                 });
             } while ((column += 2) < end);
             words += 4;
-            each([&](int c, int v) {
+            for_each<Centers, Vectors>([&](int c, int v) {
                 dots[c][v] = widen(sums[c][v]) + (is_first ? Ints{} : dots[c][v]);
             });
         };
@@ -189,7 +182,7 @@ struct ByteScreen : LowerBoundScores {
             keep_in_memory(dots);
             add_run(runs.length(run), false);
         }
-        each([&](int c, int v) {
+        for_each<Centers, Vectors>([&](int c, int v) {
             auto header = [&](Header word) { return quad[4 * word + c]; };
             Floats rest = sq_norm[v] + header(sq_norm_word) + residual[v] * header(norm_word) +
                           code_norm[v] * header(residual_word);

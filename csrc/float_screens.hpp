@@ -46,12 +46,10 @@ struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
     template <int Vectors, int Centers>
     KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
         auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
-            KF_UNROLL for (int c = 0; c < Centers; ++c) {
-                KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-                    Floats gap = this->tiles[2 * j + v] - quad[4 * j + c];
-                    out[c][v] = is_first ? gap * gap : out[c][v] + gap * gap;
-                }
-            }
+            for_each<Centers, Vectors>([&](int c, int v) {
+                Floats gap = this->tiles[2 * j + v] - quad[4 * j + c];
+                out[c][v] = is_first ? gap * gap : out[c][v] + gap * gap;
+            });
         };
         add(0, true);
         for (int64_t j = 1; j < this->width(); ++j) add(j, false);
@@ -89,16 +87,10 @@ struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
     template <int Vectors, int Centers>
     KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
         const float *norms = quad + 4 * this->width();
-        KF_UNROLL for (int c = 0; c < Centers; ++c) {
-            KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                out[c][v] = sq_norm[v] + norms[c];
-        }
+        for_each<Centers, Vectors>([&](int c, int v) { out[c][v] = sq_norm[v] + norms[c]; });
         const Floats *column = this->tiles;
         do {
-            KF_UNROLL for (int c = 0; c < Centers; ++c) {
-                KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                    out[c][v] += column[v] * quad[c];
-            }
+            for_each<Centers, Vectors>([&](int c, int v) { out[c][v] += column[v] * quad[c]; });
             column += 2;
         } while ((quad += 4) < norms);
     }

@@ -16,8 +16,13 @@ constexpr kf_kernels kernels_for() {
     table.move_rows = move_rows<Row>;
     table.pack = pack<Real>;
 #if defined(KF_BYTE_PRODUCTS)
+    table.coarsest_screen = KF_BYTES;
     table.code_size = row_code_size;
     table.encode_rows = encode_rows<Row, Real>;
+#elif defined(KF_SHORT_PRODUCTS)
+    table.coarsest_screen = KF_SHORTS;
+#else
+    table.coarsest_screen = KF_PRODUCTS;
 #endif
     table.scan_nearest = scan<Nearest, Row, Real>;
     table.scan_gains = scan<Gains, Row, Real>;

@@ -26,7 +26,7 @@ typedef struct {
 } kf_rows;
 
 /* From the coarsest and quickest to the finest. */
-typedef enum { KF_BYTES, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
+typedef enum { KF_BYTES, KF_SHORTS, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
 
 /* Centres as a screen reads them. A centre's place in `packed` is its slot. */
 typedef struct {
@@ -112,7 +112,8 @@ typedef struct {
 
     /* Fills a panel with centres ids[0..count). Returns 0 if its screen cannot hold one. */
     int (*pack)(const kf_rows *centers, const int32_t *ids, void *tile, kf_panel *);
-    /* These two are NULL where the instruction set has no byte products. */
+    kf_screen coarsest_screen; /* that this instruction set has */
+    /* These two serve the byte screen, and are NULL without it. */
     int64_t (*code_size)(int64_t n_features);
     void (*encode_rows)(const kf_rows *, const int32_t *picks, int32_t count, void *tile,
                         uint8_t *out);

@@ -3,29 +3,40 @@
 
 #include "byte_screen.hpp"
 #include "float_screens.hpp"
+#include "short_screen.hpp"
 
 namespace {
 
 template <class Real>
 int pack(const kf_rows *centers, const int32_t *ids, void *scratch, kf_panel *panel) {
+    const int64_t d = centers->n_features;
     Floats *tile = static_cast<Floats *>(scratch);
     for (int32_t first = 0; first < panel->count; first += lanes) {
         Lanes picked;
         picked.take(ids + first, panel->count - first);
         const Floats *words = tile;
         Floats header[header_words] = {};
-        int64_t n_words = centers->n_features + 1;
-        if (panel->screen != KF_BYTES) {
-            pack_floats<Real>(*centers, picked, tile, panel->screen == KF_PRODUCTS);
-            if (panel->screen == KF_PRODUCTS) header[sq_norm_word] = tile[n_words - 1];
-        } else {
+        int64_t n_words = d + 1;
+        switch (panel->screen) {
 #if defined(KF_BYTE_PRODUCTS)
-            const Runs runs(centers->n_features);
-            words = encode<Real, Real, true>(*centers, runs, picked, tile);
-            n_words = header_words + runs.n_words + runs.count;
-            __builtin_memcpy(header, words, sizeof header);
+            case KF_BYTES: {
+                const Runs runs(d);
+                words = encode<Real, Real, true>(*centers, runs, picked, tile);
+                n_words = header_words + runs.n_words + runs.count;
+                break;
+            }
 #endif
+#if defined(KF_SHORT_PRODUCTS)
+            case KF_SHORTS:
+                words = pack_shorts<Real>(*centers, picked, tile);
+                n_words = header_words + (d + 1) / 2;
+                break;
+#endif
+            default:
+                pack_floats<Real>(*centers, picked, tile, panel->screen == KF_PRODUCTS);
         }
+        if (panel->screen < KF_PRODUCTS) __builtin_memcpy(header, words, sizeof header);
+        if (panel->screen == KF_PRODUCTS) header[sq_norm_word] = words[d];
         if (!all(header[sq_norm_word] >= 0)) return 0;
         transpose_out(header, [&](int i) { return panel->headers + (first + i) * header_words; });
         float *out = panel->packed + first * n_words;

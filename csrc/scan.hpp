@@ -3,6 +3,7 @@
 
 #include "byte_screen.hpp"
 #include "float_screens.hpp"
+#include "short_screen.hpp"
 
 namespace {
 
@@ -230,6 +231,10 @@ void scan(const kf_scan *given, const kf_panel *panel, typename Goal::Result *ou
         return (one_run ? scan_with<Goal, ByteScreen<true>>
                         : scan_with<Goal, ByteScreen<!products_wrap>>)(given, panel, out);
     }
+#endif
+#if defined(KF_SHORT_PRODUCTS)
+    if (panel->screen == KF_SHORTS)
+        return scan_with<Goal, ShortScreen<Row, Real>>(given, panel, out);
 #endif
     if (panel->screen == KF_PRODUCTS)
         return scan_with<Goal, ProductScreen<Row, Real>>(given, panel, out);

@@ -291,6 +291,22 @@ KF_INLINE Quad<T> fold(Vec<T, N> value) {
                               part_of<T, N / 2>(value, UpTo<N / 2>{}));
 }
 
+// Short products: each lane multiplies two signed shorts by two others and adds them up.
+#if defined(__x86_64__)
+#define KF_SHORT_PRODUCTS
+KF_INLINE Ints add_short_products(Ints sum, Ints a, Ints b) {
+#if defined(__AVX512VNNI__)
+    return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
+#elif defined(__AVX512F__)
+    return sum + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+    return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#else
+    return sum + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#endif
+}
+#endif
+
 // Byte products: each lane multiplies four unsigned bytes by four signed ones and adds them up.
 #if defined(__AVX512VNNI__)
 #define KF_BYTE_PRODUCTS
@@ -309,17 +325,14 @@ using Products = Vec<uint16_t>;
 KF_INLINE Products add_products(Products sum, Ints unsigned_bytes, Ints signed_bytes) {
     return sum + Products(_mm512_maddubs_epi16(__m512i(unsigned_bytes), __m512i(signed_bytes)));
 }
-KF_INLINE Ints widen(Products sum) {
-    return Ints(_mm512_madd_epi16(__m512i(sum), _mm512_set1_epi16(1)));
-}
 #else
 KF_INLINE Products add_products(Products sum, Ints unsigned_bytes, Ints signed_bytes) {
     return sum + Products(_mm256_maddubs_epi16(__m256i(unsigned_bytes), __m256i(signed_bytes)));
 }
-KF_INLINE Ints widen(Products sum) {
-    return Ints(_mm256_madd_epi16(__m256i(sum), _mm256_set1_epi16(1)));
-}
 #endif
+KF_INLINE Ints widen(Products sum) {
+    return add_short_products(Ints{}, Ints(sum), splat<Ints>(0x00010001));
+}
 #endif
 
 }  // namespace

@@ -107,6 +107,18 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
     return squares[0] + squares[1];
 }
 
+// Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+constexpr float rounder = 0x1.8p23f;
+
+// Calls `action(c, v)` for each centre and vector of rows held in registers.
+template <int Centers, int Vectors, class Action>
+KF_INLINE void for_each(Action action) {
+    KF_UNROLL for (int c = 0; c < Centers; ++c) {
+        KF_UNROLL for (int v = 0; v < Vectors; ++v)
+            action(c, v);
+    }
+}
+
 // A score is a squared distance's bits with a centre's index in the low byte, so that integer
 // minima find the nearest centres and their indices at once.
 constexpr int32_t index_bits = KF_PANEL_CENTERS - 1;

@@ -11,7 +11,7 @@ from kmeans_fast._seeding import plusplus_indices
 
 SEEDS = range(int(os.environ.get("KMEANS_FAST_TEST_SEEDS", "4")))
 NO_BOUNDS, ONE_GROUP = -1, 1 << 20
-SCREENS = ["plain", "differences", "products", "bytes"]
+SCREENS = ["plain", "differences", "products", "shorts", "bytes"]
 METHODS = [
     {},
     {"screen": "differences", "group_size": NO_BOUNDS},
@@ -19,6 +19,8 @@ METHODS = [
     {"screen": "differences", "group_size": 4},
     {"screen": "products", "group_size": ONE_GROUP},
     {"screen": "products", "group_size": 9},
+    {"screen": "shorts", "group_size": ONE_GROUP},
+    {"screen": "shorts", "group_size": 12},
     {"screen": "bytes", "group_size": ONE_GROUP},
     {"screen": "bytes", "group_size": 7},
     {"screen": "bytes", "group_size": 16, "cacheable": False},

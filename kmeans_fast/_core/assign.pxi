@@ -36,7 +36,7 @@ cdef class Assigner:
         cdef Assigner self = Assigner.__new__(Assigner)
         cdef Arena arena = Arena()
         self.rows, self.arena, self.k, self.labels = rows, arena, k, labels
-        self.screen = rows.screen_for(k, 10 if repeated else 1, rechecks=1)
+        self.screen = rows.screen_for(k, 10 if repeated else 1, rechecks=2)
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
@@ -223,8 +223,7 @@ cdef class Assigner:
                 label_sole_candidates(search, block, self.panel.ids)
             recheck(search, block, self.rows, self.panel)
         lane.n_pairs += n_listed * size * fits
-        # Reading codes in place of rows saves about as much as eight more centres would.
-        settle_account(search, screen, self.rows, n_listed * fits, size, search.found.count)
+        settle_account(search, screen, self.rows, n_listed, size, search.found.count if fits else -1)
         return fits
 
     cdef int measure(self, const char *centers, double *out) except -1 nogil:

@@ -18,6 +18,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef enum kf_screen:
         KF_BYTES
+        KF_SHORTS
         KF_PRODUCTS
         KF_DIFFERENCES
         KF_N_SCREENS
@@ -86,6 +87,7 @@ cdef extern from "kernels.h" nogil:
         int (*transform)(const kf_rows *, int64_t, const void *, int64_t, void *) noexcept nogil
         int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
         int (*pack)(const kf_rows *, const int32_t *, void *, kf_panel *) noexcept nogil
+        kf_screen coarsest_screen
         int64_t (*code_size)(int64_t) noexcept nogil
         void (*encode_rows)(
             const kf_rows *, const int32_t *, int32_t, void *, uint8_t *

@@ -7,8 +7,8 @@ cdef enum:
     PLAIN = KF_N_SCREENS
 
 cdef dict SCREENS = {
-    "auto": AUTO, "bytes": KF_BYTES, "products": KF_PRODUCTS, "differences": KF_DIFFERENCES,
-    "plain": PLAIN,
+    "auto": AUTO, "bytes": KF_BYTES, "shorts": KF_SHORTS, "products": KF_PRODUCTS,
+    "differences": KF_DIFFERENCES, "plain": PLAIN,
 }
 
 cdef enum:
@@ -131,21 +131,35 @@ cdef class Rows:
     cdef inline int64_t tile_bytes(self) noexcept nogil:
         return KF_TILE_ROWS * (self.d + 16) * sizeof(float)
 
+    cdef double saving(self, Screen screen, double n_centers, bint cached) noexcept nogil:
+        """Rough cycles per row that a screen saves over the next finer one, before rechecks."""
+        cdef double d = self.d
+        if screen == KF_PRODUCTS:
+            return n_centers * d * 0.02
+        if screen == KF_SHORTS:
+            return n_centers * (0.024 * d - 0.15) - (0.1 * d + 3)
+        # Kept codes are less to read than rows, and fresh ones are more to do.
+        cdef double reading = d * self.row_item * (0.2 if self.n * d > 1 << 21 else 0.1)
+        return n_centers * (0.019 * d - 0.1) + (reading if cached else -1.5 * d)
+
     cdef Screen screen_for(self, int64_t n_centers, int64_t n_passes, double rechecks) noexcept:
-        """The screen to try first, given how many rechecks a row bytes are expected to leave."""
+        """The screen to try first, if bytes would leave about `rechecks` pairs for each row."""
+        cdef bint cached = self.cacheable and n_passes > 1
+        cdef double encoding = 1.5 * self.d / n_passes if cached and self.codes == NULL else 0
+        cdef Screen screen = KF_PRODUCTS
         if self.screen != AUTO:
-            return max(self.screen, KF_PRODUCTS) if self.code_size == 0 else self.screen
-        if self.n < 8 or n_centers * n_passes <= 1:
-            return PLAIN
-        # In cycles per row: bytes score faster, but must be encoded and leave more to recheck.
-        cdef double saved = n_centers * (0.04 * self.d - 0.25) - 30 * rechecks
-        cdef double encoding = 1.5 * self.d
-        if self.cacheable and n_passes > 1:
-            encoding = 0 if self.codes != NULL else encoding / n_passes
-            saved += self.d * self.row_item * (0.2 if self.n * self.d > 1 << 21 else 0.1)
-        if self.code_size and saved > encoding and self.d >= 12 and self.n * self.d >= 20_000:
-            return KF_BYTES
-        return KF_PRODUCTS if self.d >= 4 and self.n >= 256 else KF_DIFFERENCES
+            screen = self.screen
+        elif self.n < 8 or n_centers * n_passes <= 1:
+            screen = PLAIN
+        elif self.d < 4 or self.n < 256 and self.d < 16:
+            screen = KF_DIFFERENCES
+        elif self.d >= 12 and self.n * self.d >= 100_000 and (
+            self.saving(KF_BYTES, n_centers, cached) > encoding + 30 * rechecks
+        ):
+            screen = KF_BYTES
+        elif self.saving(KF_SHORTS, n_centers, False) > 0:
+            screen = KF_SHORTS
+        return max(screen, <Screen>self.kernels.coarsest_screen)
 
     cdef int fix_frame(self, const void *points, int64_t n_points, int item_size) except -1:
         """Centre and scale the frame on a sample of `points`, less its outliers.

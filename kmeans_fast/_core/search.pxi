@@ -69,18 +69,16 @@ cdef void settle_account(
     """Credit a screen with what it saves over the next, so that it rests where it does not pay.
 
     One feature on a large scale, for one, leaves bytes too coarse to separate the centres. While
-    a screen rests it earns a little, and so is tried again now and then.
+    a screen rests it earns a little, and so is tried again now and then. `n_rechecks` is negative
+    if the scan gave up.
     """
     cdef Screen screen
-    cdef double saved, wasted = n_rechecks * (20 + rows.center_bytes / 12.0)
+    cdef double saved, wasted
     for screen in range(min(used + 1, KF_DIFFERENCES)):
-        saved = n_rows * rows.d * n_centers / 48
-        if screen == KF_BYTES:  # kept codes are less to read, and fresh ones are more to do
-            saved = max(
-                2 * saved + n_rows * rows.d * (0.4 if rows.codes != NULL else -1.2), saved / 8
-            )
+        saved = n_rows * max(rows.saving(screen, n_centers, rows.codes != NULL), 4)
+        wasted = n_rechecks * (20 + rows.center_bytes / 12.0) if n_rechecks >= 0 else 3 * saved
         if screen < used:
-            search.credit[screen] = min(search.credit[screen] + saved / 32, 0)
+            search.credit[screen] = min(search.credit[screen] + saved / 16, 0)
         else:
             search.credit[screen] = min(search.credit[screen] + saved - wasted, 4 * saved)
 

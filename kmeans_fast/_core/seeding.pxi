@@ -63,7 +63,7 @@ cdef class Seeder:
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
         self.screen = rows.screen_for(n_trials, k - 1, rechecks=0.4)
         if self.screen == KF_BYTES and not rows.cacheable:
-            self.screen = KF_PRODUCTS
+            self.screen = KF_SHORTS
         rows.prepare(self.screen)
         cdef int64_t size = round_up(
             clamp(min(n // 8, (1 << 20) // rows.d), 128, 1024), KF_TILE_ROWS
