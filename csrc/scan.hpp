@@ -32,9 +32,10 @@ KF_INLINE void score_centers(const Screen &screen, int32_t first, int count, Loo
                 visit(index, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index]);
         }
     };
-    for (; index + 4 <= count; quad += stride) {
+    while (index + 4 <= count) {
         lookahead.step();
         take(std::integral_constant<int, 4>{}, quad);
+        quad += stride;
     }
     lookahead.step();
     if (count & 2) take(std::integral_constant<int, 2>{}, quad);

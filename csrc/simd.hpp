@@ -145,6 +145,9 @@ KF_INLINE Vec<To, N> convert(V value) {
 #if defined(__AVX2__)  // GCC would widen in two halves
     if constexpr (sizeof(To) == 8 && N == 4 && sizeof(V) == 16) return _mm256_cvtps_pd(value);
 #endif
+#if defined(__AVX512F__)
+    if constexpr (sizeof(To) == 8 && N == 8 && sizeof(V) == 32) return _mm512_cvtps_pd(value);
+#endif
     return __builtin_convertvector(value, Vec<To, N>);
 }
 
@@ -253,9 +256,9 @@ KF_INLINE Floats join(const Quad<float> *parts) {
 #endif
 }
 
+// Built from its four elements, GCC would move them one at a time.
 KF_INLINE Quad<float> quad_of(Floats value, int part) {
-    return Quad<float>{value[4 * part], value[4 * part + 1], value[4 * part + 2],
-                       value[4 * part + 3]};
+    return load<Quad<float>>(reinterpret_cast<const char *>(&value) + 16 * part);
 }
 
 // Transposes each group of four lanes across four vectors.

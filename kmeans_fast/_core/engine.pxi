@@ -33,6 +33,7 @@ cdef class Engine:
     cdef object report
 
     def __init__(self, Rows rows, int32_t k):
+        assert rows.row_item == rows.center_item, "rows become centres, so they share a type"
         self.rows, self.k, self.arena = rows, k, Arena()
         self.center_array = empty_array((k, rows.d), rows.array.dtype)
         self.centers = <char *>address_of(self.center_array)
