@@ -176,6 +176,13 @@ class KMeans:
             setattr(self, name, value)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        """Only scikit-learn calls this, so it is loaded already."""
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        transformer = TransformerTags(preserves_dtype=["float64", "float32"])
+        return Tags("clusterer", TargetTags(required=False), transformer_tags=transformer)
+
     def __repr__(self) -> str:
         shown = {name: " ".join(repr(value).split()) for name, value in self.get_params().items()}
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(DEFAULTS[name]))
