@@ -117,11 +117,11 @@ cdef class Assigner:
         cdef double grouped_cost = self.scanned_share * self.k * (size + overhead) / size
         cdef bint switches
         if self.wants_groups:
-            switches = self.in_bounded_pass and grouped_cost > 1.1 * (self.k + overhead)
+            switches = self.in_bounded_pass and grouped_cost > 0.95 * (self.k + overhead)
         else:
             switches = self.scanned_share >= 0.5 and changed_share < self.grouping_limit
         if switches:
-            self.grouping_limit = changed_share / 3
+            self.grouping_limit = changed_share / 6
             self.wants_groups, self.bounds.valid = not self.wants_groups, False
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
@@ -223,7 +223,8 @@ cdef class Assigner:
                 label_sole_candidates(search, block, self.panel.ids)
             recheck(search, block, self.rows, self.panel)
         lane.n_pairs += n_listed * size * fits
-        settle_account(search, screen, self.rows, n_listed, size, search.found.count if fits else -1)
+        cdef int64_t n_rechecks = search.found.count if fits else -1
+        settle_account(search, screen, self.rows, n_listed, size, n_rechecks)
         return fits
 
     cdef int measure(self, const char *centers, double *out) except -1 nogil:
