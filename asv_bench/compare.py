@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import partial
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
 from . import markdown, race, trials, workloads
 from .benchmarks.synthetic import SYNTAX
@@ -24,6 +24,8 @@ PEERS = {
     "assign": ["scikit-learn", "intelex", "faiss"],
     "seeding": ["scikit-learn"],
     "transform": ["scikit-learn"],
+    "sweep": ["scikit-learn", "intelex"],
+    "silhouette": ["scikit-learn"],
 }
 # Below this many rows the time is call overhead, so only peers that validate input set the ratio.
 _FEW_ROWS = 200
@@ -31,6 +33,7 @@ _BARE_PEERS = ("faiss", "superkmeans")
 _COLUMNS = (
     *("Task", "Workload", "Fastest peer", "Peer (ms)", "Ours (ms)", "Ratio"),
     *("Our WCSS", "Peer WCSS", "Ours vs lowest", "Iterations (ours/peer)"),
+    *("Ours vs peer (mean/worst k)", "Silhouette (ours/peer)"),
 )
 
 
@@ -40,15 +43,16 @@ def _job(entrant: str, task: str, workload: Workload) -> Job:
     return Job(entrant, f"{task} {workload.name}", partial(trials.speed, entrant, task, workload))
 
 
-def _available(chosen: list[Workload], tasks: list[str], notes: list[str]) -> Iterator[Workload]:
+def _available(chosen: list[Workload], task: str, notes: list[str]) -> Iterator[Workload]:
     """Fill the data cache now, so that no entrant's process does such work."""
     for workload in chosen:
         try:
             workload.rows()
-            if any(task in trials.TASKS_WITH_CENTERS for task in tasks):
+            if task in trials.TASKS_WITH_CENTERS:
                 workload.trained_centers()
         except MissingDataError as error:
-            notes.append(f"Skipped {workload.name}. Fetch its data with `{error}`.")
+            if (note := f"Skipped {workload.name}. Fetch its data with `{error}`.") not in notes:
+                notes.append(note)
         else:
             yield workload
 
@@ -89,6 +93,11 @@ class _Heat:
         if self.task == "fit" and self.ours and self.peers:
             lowest = min(result.wcss for result in self.peers.values())
             row["Ours vs lowest"] = f"{self.ours.wcss / lowest - 1:+.2%}" if lowest else ""
+        if self.ours and self.ours.curve and peer and peer.curve:
+            ratios = [a / b for a, b in zip(self.ours.curve, peer.curve, strict=True) if b] or [1]
+            row["Ours vs peer (mean/worst k)"] = f"{fmean(ratios) - 1:+.2%}/{max(ratios) - 1:+.2%}"
+        if self.ours and self.ours.score is not None and peer:
+            row["Silhouette (ours/peer)"] = f"{self.ours.score:.7f}/{peer.score:.7f}"
         counts = [result.n_iter if result else None for result in (self.ours, peer)]
         if any(counts):
             row["Iterations (ours/peer)"] = "/".join(str(count or "-") for count in counts)
@@ -128,21 +137,21 @@ def main() -> int:
     race.add_arguments(parser)
     options = parser.parse_args()
     try:
-        chosen = workloads.select(options.workloads)
+        chosen = {task: workloads.select(options.workloads, task) for task in options.tasks}
     except ValueError as error:
         parser.error(str(error))
 
     results = Race(options)
-    chosen = list(_available(chosen, options.tasks, results.notes))
+    chosen = {task: list(_available(chosen[task], task, results.notes)) for task in chosen}
     results.run(
         _job(entrant, task, workload)
         for task in options.tasks
-        for workload in chosen
+        for workload in chosen[task]
         for entrant in (OURS, *PEERS[task])
     )
     rows: list[dict[str, str]] = []
     for task in options.tasks:
-        rows += _task_rows([_Heat(results, task, w) for w in chosen], options.all_entrants)
+        rows += _task_rows([_Heat(results, task, w) for w in chosen[task]], options.all_entrants)
     return results.report(markdown.table([*_COLUMNS, *PEERS["lloyd"]], rows, n_text_columns=3))
 
 

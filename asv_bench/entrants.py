@@ -4,7 +4,7 @@ A method named after a task does the untimed preparation and returns the call to
 Libraries are imported only then, so that a process holds one entrant's thread pools.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ class Problem(NamedTuple):
     X: Array
     centers: Array  # where to start, or what to predict with; other tasks use only their count
     seed: int = 0
+    labels: Array | None = None  # to score by the silhouette
 
 
 class Answer(NamedTuple):
@@ -27,6 +28,8 @@ class Answer(NamedTuple):
     labels: Array | None = None
     n_iter: int | None = None
     distances: Array | None = None
+    curve: Iterable[Array] | None = None  # a sweep's centres for each k, read off the clock
+    score: float | None = None
 
 
 Call = Callable[[], Answer]
@@ -67,31 +70,51 @@ class Estimator(Entrant):
         return model.fit(np.repeat(centers, 2, axis=0))
 
     def lloyd(self, problem: Problem) -> Call:
-        X, start, _ = problem
+        X, start = problem.X, problem.centers
         return self._fit(X, len(start), init=start, n_init=1, max_iter=N_ITER, tol=0)
 
     def fit(self, problem: Problem) -> Call:
         return self._fit(problem.X, len(problem.centers), random_state=problem.seed)
 
     def predict(self, problem: Problem) -> Call:
-        X, centers, _ = problem
+        X, centers = problem.X, problem.centers
         model = self._model(centers)
         return lambda: Answer(centers, model.predict(X))
 
     def transform(self, problem: Problem) -> Call:
-        X, centers, _ = problem
+        X, centers = problem.X, problem.centers
         model = self._model(centers)
         return lambda: Answer(centers, distances=model.transform(X))
 
     def seeding(self, problem: Problem) -> Call:
-        X, centers, seed = problem
+        X, centers, seed = problem.X, problem.centers, problem.seed
         kmeans_plusplus = self.library.kmeans_plusplus
         return lambda: Answer(kmeans_plusplus(X, len(centers), random_state=seed)[0])
 
+    def sweep(self, problem: Problem) -> Call:
+        """A loop of default fits, without any criterion."""
+        ks = range(1, len(problem.centers) + 1)
+        fits = [self._fit(problem.X, k, random_state=problem.seed) for k in ks]
+        return lambda: Answer(problem.centers, curve=[fit().centers for fit in fits])
+
+    def silhouette(self, problem: Problem) -> Call:
+        score = import_module(self.module.replace(".cluster", ".metrics")).silhouette_score
+        return lambda: Answer(problem.centers, score=score(problem.X, problem.labels))
+
 
 class Ours(Estimator):
+    def sweep(self, problem: Problem) -> Call:
+        """With every default criterion and the choice of k. As in the loop, no labels are kept."""
+        ks, elbow = range(1, len(problem.centers) + 1), self.library.elbow
+
+        def call() -> Answer:
+            sweep = elbow(problem.X, ks, random_state=problem.seed)
+            return Answer(problem.centers, curve=(sweep.model(k).cluster_centers_ for k in ks))
+
+        return call
+
     def assign(self, problem: Problem) -> Call:
-        X, centers, _ = problem
+        X, centers = problem.X, problem.centers
         assign = self.library.assign
         return lambda: Answer(centers, assign(X, centers)[0])
 

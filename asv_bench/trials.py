@@ -11,7 +11,7 @@ from .benchmarks.synthetic import Array, starting_rows
 from .entrants import ENTRANTS, Answer, Call, Problem
 from .workloads import Workload
 
-TASKS_WITH_CENTERS = ("predict", "assign", "transform")
+TASKS_WITH_CENTERS = ("predict", "assign", "transform", "silhouette")
 _REPEAT_FOR = 0.3  # seconds
 _TOO_SLOW_TO_REPEAT = 2.0  # seconds
 
@@ -21,6 +21,8 @@ class Result(NamedTuple):
     wcss: float
     n_iter: int | None = None
     share_found: float | None = None
+    curve: list[float] | None = None  # a sweep's WCSS for each k
+    score: float | None = None
 
 
 def _time(call: Call, repeat_for: float) -> tuple[float, Answer]:
@@ -41,9 +43,13 @@ def _measure(
     entrant: str, task: str, problem: Problem, repeat_for: float, y: Array | None = None
 ) -> Result:
     seconds, answer = _time(ENTRANTS[entrant].prepare(task, problem), repeat_for)
+    if answer.curve is not None:
+        curve = [scores.wcss(problem.X, centers) for centers in answer.curve]
+        return Result(seconds, curve[-1], curve=curve)
     labels = answer.labels if answer.distances is None else answer.distances.argmin(axis=1)
     found = None if y is None else scores.share_found(problem.X, y, answer.centers)
-    return Result(seconds, scores.wcss(problem.X, answer.centers, labels), answer.n_iter, found)
+    wcss = scores.wcss(problem.X, answer.centers, labels)
+    return Result(seconds, wcss, answer.n_iter, found, score=answer.score)
 
 
 _warm: set[tuple[str, str]] = set()
@@ -54,7 +60,8 @@ def _warm_up(entrant: str, task: str, problem: Problem) -> None:
     if (entrant, task) not in _warm:
         _warm.add((entrant, task))
         sample = problem.X[:: max(1, len(problem.X) // 5000)].copy()
-        ENTRANTS[entrant].prepare(task, Problem(sample, problem.centers[:16]))()
+        labels = np.arange(len(sample)) % 2
+        ENTRANTS[entrant].prepare(task, Problem(sample, problem.centers[:16], labels=labels))()
 
 
 def speed(entrant: str, task: str, workload: Workload) -> Result:
@@ -64,6 +71,8 @@ def speed(entrant: str, task: str, workload: Workload) -> Result:
         problem = Problem(X, np.array(workload.trained_centers()))
     else:
         problem = Problem(X, starting_rows(X, workload.n_clusters))
+    if task == "silhouette":
+        problem = problem._replace(labels=scores.nearest(X, problem.centers))
     _warm_up(entrant, task, problem)
     return _measure(entrant, task, problem, _REPEAT_FOR)
 

@@ -3,7 +3,7 @@
 import gzip
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -143,10 +143,18 @@ GRID = [
     )
 ]
 
+# The main workloads of the tasks that have their own. A sweep runs from 1 to `n_clusters`.
+_SWEEP_ENDS = {"small": 20, "pixels": 16, "table": 10}
+OWN = {
+    "sweep": [replace(w, n_clusters=_SWEEP_ENDS[w.name]) for w in MAIN if w.name in _SWEEP_ENDS],
+    "silhouette": [_generated("blobs:20000x16:k=8:f64")],
+}
 
-def select(names: Iterable[str]) -> list[Workload]:
+
+def select(names: Iterable[str], task: str = "") -> list[Workload]:
     """Look up workloads by name, by set (``main``, ``grid``) or by shape."""
-    known = {"main": MAIN, "grid": GRID} | {workload.name: [workload] for workload in MAIN}
+    main = OWN.get(task, MAIN)
+    known = {"main": main, "grid": GRID} | {workload.name: [workload] for workload in MAIN + main}
     chosen: dict[str, Workload] = {}
     for name in names:
         if name not in known and ":" not in name:

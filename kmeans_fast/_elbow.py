@@ -1,40 +1,177 @@
-"""The WCSS of a range of cluster counts."""
+"""The sweep over a range of cluster counts, and its result."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmeans_fast import _core, _criteria
+from kmeans_fast._choice import Candidate, Choice, choose
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._estimator import KMeans
-from kmeans_fast._fit import fit, warn_if_unfinished
+from kmeans_fast._fit import Solution, warn_if_unfinished
+from kmeans_fast._gap import gap_statistic, pick_by_gap
+from kmeans_fast._growth import grow
 from kmeans_fast._options import check_options
-from kmeans_fast._validation import check_enough_rows, check_ks, column_names
+from kmeans_fast._progress import Progress
+from kmeans_fast._random import draw_seed, open_stream
+from kmeans_fast._sample import Sample
+from kmeans_fast._types import Indices, Matrix, Vector
+from kmeans_fast._validation import (
+    Guard,
+    check_choice,
+    check_count,
+    check_enough_rows,
+    check_ks,
+    column_names,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+NO_LABELS = np.empty(0, np.int32)
 
 
 class Sweep:
-    def __init__(self, models: dict[int, KMeans]) -> None:
-        self._models = models
-        self.ks = np.array(list(models))
-        self.wcss = np.array([model.inertia_ for model in models.values()])
+    """The result of `elbow`. It prints as a table, and refers to X without copying it.
 
-    def model(self, k: int) -> KMeans:
-        return self._models[k]
+    Attributes
+    ----------
+    ks : int64 array
+        The numbers of clusters, ending early at the number of distinct rows.
+    wcss : float64 array
+        Each k's within-cluster sum of squares. It never rises.
+    scores : dict of float64 arrays
+        ``"elbow"``, ``"calinski_harabasz"``, ``"bic"``, ``"davies_bouldin"``, ``"silhouette"``
+        and, on request, ``"gap"``, for each k. NaN marks a score that is not defined.
+    picks : dict of int or None
+        The k that each of those criteria prefers.
+    gap_errors : float64 array or None
+        The standard error of each gap.
+    best_k : int or None
+        The recommendation, or None if the data shows no clusters.
+    reason : str
+        Why, in one line.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        models: list[KMeans],
+        scores: dict[str, Vector],
+        gap_errors: Vector | None,
+        choice: Choice,
+    ) -> None:
+        self._X, self._models = X, {model.n_clusters: model for model in models}
+        self.ks: Indices = np.array(list(self._models))
+        self.wcss: Vector = np.array([model.inertia_ for model in models])
+        self.scores, self.gap_errors = scores, gap_errors
+        self.picks = {name: _criteria.pick(name, self.ks, score) for name, score in scores.items()}
+        if gap_errors is not None:
+            self.picks["gap"] = pick_by_gap(self.ks, scores["gap"], gap_errors)
+        self.best_k, self.reason = choice
+
+    def model(self, k: int | None) -> KMeans:
+        """A new fitted `KMeans` for one of `ks`. X is labelled now, and must be unchanged."""
+        if k is None:
+            raise ValueError("k is None, as best_k is when no clusters are found. Give one of ks.")
+        if check_count(k, "k") not in self._models:
+            listed = np.array2string(self.ks, threshold=12, separator=", ")
+            raise ValueError(f"k is {k}, which the sweep does not hold. Give one of {listed}.")
+        model = KMeans()
+        for name, value in vars(self._models[k]).items():
+            setattr(model, name, value.copy() if isinstance(value, np.ndarray) else value)
+        model.labels_ = model.predict(self._X)
+        return model
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the WCSS curve and the picks, with `kmeans_fast.plot.elbow`."""
+        from kmeans_fast import plot
+
+        return plot.elbow(self, ax=ax)
+
+    def __repr__(self) -> str:
+        columns = [["k", *map(str, self.ks)], ["wcss", *(f"{wcss:.7g}" for wcss in self.wcss)]]
+        columns += [list(self._column(name)) for name in self.scores]
+        aligned = [[cell.rjust(max(map(len, cells))) for cell in cells] for cells in columns]
+        lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
+        return "\n".join([*lines, "* a criterion's pick", f"best_k = {self.best_k}: {self.reason}"])
+
+    def _column(self, name: str) -> Iterator[str]:
+        yield f"{name} "
+        style = ".7g" if name == "bic" else ".1f" if name == "calinski_harabasz" else ".3f"
+        for k, score in zip(self.ks, self.scores[name], strict=True):
+            text = "-" if np.isnan(score) else format(score, style if abs(score) < 1e9 else ".4g")
+            yield text + ("*" if k == self.picks[name] else " ")
 
 
 def elbow(
-    X: ArrayLike, ks: Iterable[int], *, sample_weight: ArrayLike | None = None, **options: Any
+    X: ArrayLike,
+    ks: Iterable[int],
+    *,
+    sample_weight: ArrayLike | None = None,
+    gap: bool = False,
+    **options: Any,
 ) -> Sweep:
+    """Cluster X for each k, growing each solution from the last, and recommend one.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    ks : increasing integers
+    sample_weight : array-like of shape (n_samples,), optional
+    gap : bool
+        Add the gap statistic, which repeats the sweep on 20 sets of uniform noise.
+    **options
+        Those of `KMeans`. `init` starts the first k. When there are restarts (`n_init`), they
+        also compete with the grown solution at every later k.
+
+    Returns
+    -------
+    Sweep
+        Its silhouettes are those of a sample of 1,000 rows, if X has more.
+    """
+    if "n_clusters" in options:
+        raise TypeError("elbow takes no n_clusters. Give the numbers of clusters as ks.")
     template = KMeans(**options)
-    checked, counts = check_options(template), check_ks(ks)
+    checked, wanted = check_options(template), check_ks(ks)
+    check_choice(gap, "gap", (True, False))
     rows = rows_to_fit(X, sample_weight, template.n_threads)
-    check_enough_rows(counts[-1], rows.n, rows.weights)
-    models = {}
-    for k in counts:
-        solution = fit(rows, k, checked)
-        warn_if_unfinished(solution, checked, stacklevel=2)
-        models[k] = KMeans(k, **options)._adopt(solution, column_names(X))
-    return Sweep(models)
+    check_enough_rows(wanted[-1], rows.n, rows.weights)
+    quiet, seed = checked._replace(verbose=False), draw_seed(open_stream(checked.random_state))
+
+    solutions: list[Solution] = []
+    candidates: list[Candidate] = []
+    bics = []
+    with Guard(rows.array), Progress(checked.verbose) as progress:
+        sample = Sample(rows, seed)
+        for solution, engine in grow(rows, wanted, quiet):
+            warn_if_unfinished(solution, checked, stacklevel=2)
+            solutions.append(solution._replace(labels=NO_LABELS))
+            rivals = _criteria.closest_rivals(solution.centers, _core.mean_radii(engine))
+            candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
+            bics.append(_criteria.bic(engine.cluster_weights(), solution.wcss, sample.count, rows.d))
+            progress.show(f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}")
+
+        names = column_names(X)
+        models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]
+        found = np.array([model.n_clusters for model in models])
+        wcss = np.array([model.inertia_ for model in models])
+        similarity = [candidate.similarity.mean() for candidate in candidates]
+        scores = {
+            "elbow": _criteria.bends(found, wcss),
+            "calinski_harabasz": _criteria.calinski_harabasz(
+                found, wcss, solutions[0].total_ss, sample.count
+            ),
+            "bic": np.array(bics),
+            "davies_bouldin": np.where(found > 1, similarity, np.nan),
+            "silhouette": _criteria.sampled_silhouettes(sample, [s.centers for s in solutions]),
+        }
+        gap_errors = None
+        if gap:
+            scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 1, progress)
+        choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
+    return Sweep(rows.array, models, scores, gap_errors, choice)

@@ -104,10 +104,14 @@ def solve(
     engine.lloyd(options.max_iter, options.tol, print_iteration if options.verbose else None)
     n_iter = engine.n_iter
     refine(engine, options, seed)
+    return read_solution(engine, n_iter, copy=not is_last)
+
+
+def read_solution(engine: _core.Engine, n_iter: int, copy: bool) -> Solution:
     labels = engine.view_labels()
     return Solution(
         engine.copy_centers(),
-        labels if is_last else labels.copy(),
+        labels.copy() if copy else labels,
         engine.wcss(),
         n_iter,
         engine.converged,

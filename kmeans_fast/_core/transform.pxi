@@ -9,7 +9,7 @@ cdef struct Transform:
 
 def transform(Rows rows, centers, out):
     """Fill `out`, which has the centres' type and shape (n_samples, n_clusters)."""
-    cdef int64_t k = len(centers), d = rows.d, center, j
+    cdef int64_t k = len(centers), d = rows.d
     cdef int item = rows.center_item
     cdef const void *values = address_of(centers)
     cdef void *slabs = rows.arena.take(round_up(k, KF_SLAB_CENTERS), rows.center_bytes)
@@ -17,16 +17,20 @@ def transform(Rows rows, centers, out):
         clamp((1 << 17) // max(rows.center_bytes, k * item), 32, 1024), 4
     )
     cdef Transform job = Transform(<void *>rows, slabs, <char *>address_of(out), k, block_size)
-    cdef int64_t lane
     with nogil:
-        # Spare lanes repeat the last centre, so that they hold ordinary numbers.
-        for center in range(round_up(k, KF_SLAB_CENTERS)):
-            lane = center % KF_SLAB_CENTERS
-            for j in range(d):
-                set_value(slabs, (center - lane) * d + j * KF_SLAB_CENTERS + lane, item,
-                          value_at(values, min(center, k - 1) * d + j, item))
+        fill_slabs(slabs, values, k, d, item)
         rows.team.run(transform_task, &job, ceil_div(rows.n, block_size),
                       rows.team.size_for(rows.n * (k + 4) * (d + 8) / 8.0))
+
+
+cdef void fill_slabs(void *out, const void *points, int64_t k, int64_t d, int item) noexcept nogil:
+    """Spare lanes repeat the last point, so that they hold ordinary numbers."""
+    cdef int64_t point, lane, j
+    for point in range(round_up(k, KF_SLAB_CENTERS)):
+        lane = point % KF_SLAB_CENTERS
+        for j in range(d):
+            set_value(out, (point - lane) * d + j * KF_SLAB_CENTERS + lane, item,
+                      value_at(points, min(point, k - 1) * d + j, item))
 
 
 cdef void transform_task(void *job, int64_t block, int worker) noexcept nogil:

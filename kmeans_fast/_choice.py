@@ -1,0 +1,74 @@
+"""One recommended k: the most clusters that the data keeps apart. See docs/choosing-k.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_fast._sample import Sample
+from kmeans_fast._types import Indices, Matrix, Vector
+from kmeans_fast._valleys import Valleys
+
+SIGNIFICANT = 3.5  # standard errors; noise stays below, though k-means seeks out its chance gaps
+# An elbow's bend. Cutting up clusters can give the first by itself, and seldom gives the second.
+CLEAR, SHARP = 2.0, 3.0
+# The sample depends on k alone, so that widening the range changes no verdict.
+LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 21
+
+
+class Candidate(NamedTuple):
+    centers: Matrix
+    sizes: Indices
+    rivals: Indices
+    similarity: Vector
+
+
+class Choice(NamedTuple):
+    k: int | None
+    reason: str
+
+
+def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_exhausted: bool) -> Choice:
+    """`is_exhausted` says that the last candidate has a centre on every distinct row."""
+    ks, last = [len(candidate.centers) for candidate in candidates], len(candidates) - 1
+
+    def all_parted(at: int) -> bool:
+        return ks[at] > 1 and all(depth >= SIGNIFICANT for depth in depths(sample, candidates[at]))
+
+    def most_parted(at: int) -> bool:
+        return ks[at] > 1 and bool(np.median([*depths(sample, candidates[at])]) >= SIGNIFICANT)
+
+    best = next(filter(all_parted, range(last, -1, -1)), None)
+    reason = "the most clusters that valleys in the data keep apart"
+    bends = np.where(np.isfinite(bends), bends, 0)
+    bend = 0 if best is None else bends[best]
+    # Clusters that touch have no valley, but still bend the curve.
+    beyond = range(0 if best is None else best + 1, last)
+    elbows = [at for at in beyond if bends[at] >= np.clip(bend, CLEAR, SHARP)]
+    if (elbow := next(filter(most_parted, sorted(elbows, key=lambda at: -bends[at])), None)) is not None:
+        best, reason = elbow, "a clear elbow, with valleys between most of the clusters"
+    elif best != last and bend < CLEAR and most_parted(last):
+        best, reason = last, "no clear elbow yet, and valleys between most of the clusters"
+
+    if best is None:
+        return Choice(None, f"no clusters found: at no k up to {ks[-1]} do valleys keep them apart")
+    if best == last and is_exhausted:
+        reason += "; this is the end of the range, as X has no more distinct rows"
+    elif best == last:
+        reason += "; this is the end of the range, so try larger k"
+    elif best == 0 and ks[0] > 2:
+        reason += "; this is the lower end of the range, so try smaller k"
+    return Choice(ks[best], reason)
+
+
+def depths(sample: Sample, candidate: Candidate) -> Iterator[float]:
+    """The valley between each cluster and its closest rival, the likeliest to fail first."""
+    centers, sizes, rivals, similarity = candidate
+    size = min(ROWS_PER_CLUSTER * len(centers), MOST_VALUES // centers.shape[1])
+    valleys = Valleys(sample.rows(max(size, LEAST_ROWS)), centers, sizes)
+    order = np.argsort(-similarity, kind="stable")
+    pairs = zip(order.tolist(), rivals[order].tolist(), strict=True)
+    for pair in dict.fromkeys((min(pair), max(pair)) for pair in pairs):
+        yield valleys.depth(*pair)

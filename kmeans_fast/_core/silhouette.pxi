@@ -1,0 +1,105 @@
+# Silhouettes (Rousseeuw 1987). A task puts a slab of rows in the lanes and streams all rows past
+# it, so X is neither sorted nor copied, and one set of distances serves many labellings.
+
+ctypedef fused real:
+    float
+    double
+
+cdef enum:
+    SLAB = 32  # KF_SLAB_CENTERS, as a constant that the compiler can unroll by
+    STREAM_ROWS = 64  # their distances to a slab stay in the first-level cache
+
+
+@cython.final
+cdef class Silhouettes:
+    """`labels` has one row for each labelling, numbered below `k`; `out` has the same shape.
+
+    With `repeats`, a weight is a number of copies, and a row's copies are among its neighbours.
+    """
+
+    cdef Rows rows
+    cdef Arena arena
+    cdef const int32_t[:, ::1] labels
+    cdef double[:, ::1] out
+    cdef int64_t k, n_sums
+    cdef bint repeats
+    cdef double *sizes  # per labelling and cluster
+    cdef double *sums  # per thread, labelling, cluster and lane
+    cdef char *scratch  # per thread: a slab, then its distances
+
+    def __init__(self, Rows rows, labels, int64_t k, bint repeats):
+        self.rows, self.arena, self.labels = rows, Arena(), labels
+        self.k, self.n_sums, self.repeats = k, len(labels) * k, repeats
+        self.sizes = <double *>self.arena.zeros(self.n_sums, sizeof(double))
+        cdef int64_t labelling, i
+        for labelling in range(self.labels.shape[0]):
+            for i in range(rows.n):
+                self.sizes[labelling * k + self.labels[labelling, i]] += rows.weight(i)
+
+    def fill(self, out):
+        cdef int64_t n = self.rows.n, d = self.rows.d
+        cdef int n_threads = self.rows.team.size_for(n * (d + 8.0) * n / 8)
+        self.out = out
+        self.sums = self.arena.doubles(n_threads * self.n_sums * SLAB)
+        self.scratch = <char *>self.arena.take(n_threads * (d + STREAM_ROWS), SLAB * sizeof(double))
+        with nogil:
+            self.rows.team.run(silhouette_task, <void *>self, ceil_div(n, SLAB), n_threads)
+
+    cdef void measure_slab(self, int64_t first, int worker) noexcept nogil:
+        cdef int64_t n = self.rows.n, d = self.rows.d, start = 0, count, labelling, lane
+        cdef int item = self.rows.center_item
+        cdef char *slab = self.scratch + worker * (d + STREAM_ROWS) * SLAB * sizeof(double)
+        cdef char *distances = slab + d * SLAB * sizeof(double)
+        cdef double *sums = self.sums + worker * self.n_sums * SLAB
+        cdef const double *weights
+        cdef kf_rows view
+        fill_slabs(slab, self.rows.row(first), min(SLAB, n - first), d, item)
+        memset(sums, 0, self.n_sums * SLAB * sizeof(double))
+        while start < n:
+            count, view = min(STREAM_ROWS, n - start), self.rows.view(self.rows.row(start))
+            if not self.rows.kernels.transform(&view, count, slab, SLAB, distances):
+                self.rows.team.report_out_of_range()
+                return
+            weights = skip_weights(self.rows.weight_data, start)
+            for labelling in range(self.labels.shape[0]):
+                if item == 4:
+                    add_by_label(<float *>distances, &self.labels[labelling, start], weights,
+                                 count, sums + labelling * self.k * SLAB)
+                else:
+                    add_by_label(<double *>distances, &self.labels[labelling, start], weights,
+                                 count, sums + labelling * self.k * SLAB)
+            start += count
+        for labelling in range(self.labels.shape[0]):
+            for lane in range(min(SLAB, n - first)):
+                self.out[labelling, first + lane] = self.silhouette(
+                    labelling, first + lane, sums + labelling * self.k * SLAB + lane
+                )
+
+    cdef double silhouette(self, int64_t labelling, int64_t row, const double *sums) noexcept nogil:
+        cdef const double *sizes = self.sizes + labelling * self.k
+        cdef int64_t own = self.labels[labelling, row], cluster
+        cdef double others = sizes[own] - (1 if self.repeats else self.rows.weight(row))
+        cdef double within, between = INFINITY
+        for cluster in range(self.k):
+            if cluster != own and sizes[cluster] > 0:
+                between = min(between, sums[cluster * SLAB] / sizes[cluster])
+        if others <= 0 or between == INFINITY:
+            return 0
+        within = sums[own * SLAB] / others
+        return (between - within) / max(between, within) if between != within else 0
+
+
+cdef void silhouette_task(void *job, int64_t slab, int worker) noexcept nogil:
+    (<Silhouettes>job).measure_slab(slab * SLAB, worker)
+
+
+cdef inline void add_by_label(
+    const real *distances, const int32_t *labels, const double *weights, int64_t count, double *sums
+) noexcept nogil:
+    cdef int64_t i, lane
+    cdef double weight
+    cdef double *total
+    for i in range(count):
+        total, weight = sums + labels[i] * <int64_t>SLAB, weights[i] if weights else 1
+        for lane in range(SLAB):
+            total[lane] += weight * distances[i * SLAB + lane]

@@ -1,0 +1,52 @@
+"""The gap statistic (Tibshirani, Walther and Hastie 2001)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._growth import grow
+from kmeans_fast._options import Options
+from kmeans_fast._progress import Progress
+from kmeans_fast._projection import principal_axes
+from kmeans_fast._types import Indices, Vector
+
+N_REFERENCES = 20
+BLOCK = 8192
+
+
+def gap_statistic(
+    rows: _core.Rows, ks: Indices, wcss: Vector, options: Options, seed: int, progress: Progress
+) -> tuple[Vector, Vector]:
+    """How far log WCSS lies below that of uniform noise, and the standard error of the gap."""
+    sides, rng = box_sides(rows), np.random.default_rng(seed)
+    options = options._replace(init="k-means++", random_state=rng)
+    noise = np.empty((rows.n, len(sides)), rows.array.dtype)
+    references = np.zeros((N_REFERENCES, len(ks)))
+    for number, reference in enumerate(references, 1):
+        progress.show(f"Gap statistic: reference {number} of {N_REFERENCES}")
+        rng.random(dtype=noise.dtype, out=noise)
+        noise *= sides
+        noise_rows = _core.Rows(noise, rows.n_threads, rows.weights, cacheable=True)
+        curve = [solution.wcss for solution, _ in grow(noise_rows, ks.tolist(), options)]
+        reference[: len(curve)] = curve
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(references)
+        return logs.mean(axis=0) - np.log(wcss), logs.std(axis=0) * np.sqrt(1 + 1 / N_REFERENCES)
+
+
+def box_sides(rows: _core.Rows) -> Vector:
+    """The data's extent along its principal axes. WCSS does not depend on where the box lies."""
+    X = rows.array if rows.weights is None else rows.array[rows.weights > 0]
+    mean, axes, _ = principal_axes(X)
+    corners = []
+    for first in range(0, len(X), BLOCK):
+        block = (X[first : first + BLOCK] - mean) @ axes.T
+        corners += [block.min(axis=0), block.max(axis=0)]
+    return np.asarray(np.ptp(corners, axis=0))
+
+
+def pick_by_gap(ks: Indices, gaps: Vector, errors: Vector) -> int | None:
+    """The first k whose gap is within a standard error of the next one's, or above it."""
+    enough = np.flatnonzero(gaps[:-1] >= gaps[1:] - errors[1:])
+    return int(ks[enough[0]]) if len(enough) else None
