@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_fast import _core, _criteria
+from kmeans_fast import _criteria
 from kmeans_fast._choice import Candidate, Choice, choose
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._estimator import KMeans
@@ -148,10 +148,10 @@ def elbow(
     bics = []
     with Guard(rows.array), Progress(checked.verbose) as progress:
         sample = Sample(rows, seed)
-        for solution, engine in grow(rows, wanted, quiet):
+        for solution, engine, review in grow(rows, wanted, quiet, seed + 1):
             warn_if_unfinished(solution, checked, stacklevel=2)
             solutions.append(solution._replace(labels=NO_LABELS))
-            rivals = _criteria.closest_rivals(solution.centers, _core.mean_radii(engine))
+            rivals = _criteria.closest_rivals(solution.centers, review.radii)
             candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
             bics.append(_criteria.bic(engine.cluster_weights(), solution.wcss, sample.count, rows.d))
             progress.show(f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}")
@@ -172,6 +172,6 @@ def elbow(
         }
         gap_errors = None
         if gap:
-            scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 1, progress)
+            scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 2, progress)
         choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
     return Sweep(rows.array, models, scores, gap_errors, choice)

@@ -28,7 +28,8 @@ def gap_statistic(
         rng.random(dtype=noise.dtype, out=noise)
         noise *= sides
         noise_rows = _core.Rows(noise, rows.n_threads, rows.weights, cacheable=True)
-        curve = [solution.wcss for solution, _ in grow(noise_rows, ks.tolist(), options)]
+        stages = grow(noise_rows, ks.tolist(), options, seed + number)
+        curve = [stage.solution.wcss for stage in stages]
         reference[: len(curve)] = curve
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = np.log(references)

@@ -3,63 +3,121 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._fit import Solution, fit, read_solution, solve
+from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._options import Options
+from kmeans_fast._random import draw_seed
+from kmeans_fast._refine import ROUGH_TOL, Incumbent, refine
+from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 
+# Large data tries its starts on a coreset, where they cost little, and finishes the best on all.
+CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
+# Growth can miss an optimum that shares few centres with the last. Fresh starts find it, but only
+# while k is small.
+N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 4, 24
+RUNNER_UP = 0.5  # the second split is tried if it gains this share of the first
+OUTLYING = 25  # times the mean squared distance
 
-def grow(
-    rows: _core.Rows, ks: list[int], options: Options
-) -> Iterator[tuple[Solution, _core.Engine]]:
-    """Each k's solution, with an engine that holds it. Ends at the number of distinct rows."""
-    solution, engine = hold(rows, fit(rows, ks[0], options))
-    yield solution, engine
+
+class Stage(NamedTuple):
+    solution: Solution
+    engine: _core.Engine  # holds the solution
+    review: _core.Review
+
+
+def grow(rows: _core.Rows, ks: list[int], options: Options, seed: int) -> Iterator[Stage]:
+    """A stage for each k. Ends early at the number of distinct rows."""
+    growth = Growth(rows, options, seed)
+    stage = growth.hold(fit(rows, ks[0], options))
+    yield stage
     for k in ks[1:]:
-        size = engine.k
-        while engine.k < k and solution.wcss > 0:
-            solution, engine = enlarge(engine, k, options)
-        if options.n_init > 1 and solution.wcss > 0:
-            fresh = fit(rows, k, options)
-            if fresh.wcss < solution.wcss:
-                solution, engine = hold(rows, fresh)
-        if engine.k == size:
+        if stage.solution.wcss == 0:
             return
-        yield solution, engine
+        while stage.engine.k < k and stage.solution.wcss > 0:
+            stage = growth.enlarge(stage, k)
+        if options.n_init > 1 and stage.solution.wcss > 0:
+            fresh = fit(rows, k, options)
+            stage = growth.hold(fresh) if fresh.wcss < stage.solution.wcss else stage
+        yield stage
 
 
-def hold(rows: _core.Rows, solution: Solution) -> tuple[Solution, _core.Engine]:
-    """Load a solution into an engine, less any clusters that stayed empty."""
-    centers = solution.centers
-    if solution.n_empty and solution.wcss == 0:
-        centers = centers[np.bincount(solution.labels, rows.weights, len(centers)) > 0]
-    engine = _core.Engine(rows, len(centers))
-    engine.start(centers)
-    engine.lloyd(0, 0)  # the assignment alone
-    held = read_solution(engine, solution.n_iter, copy=False)
-    return held._replace(converged=solution.converged), engine
+class Growth:
+    def __init__(self, rows: _core.Rows, options: Options, seed: int) -> None:
+        self.rows, self.options, self.rng = rows, options, np.random.default_rng(seed)
 
+    def enlarge(self, last: Stage, k: int) -> Stage:
+        """A stage with more clusters than `last`, at most k, and a lower WCSS."""
+        starts = self.propose(last, k)
+        if len(last.review.picks) > 2 * len(starts[0]):
+            starts = [self.scout(last.review, starts)]
+        engine = _core.Engine(self.rows, len(starts[0]))
+        n_iter = self.race(engine, starts, self.options)
+        if engine.wcss() >= last.solution.wcss:
+            # Starts that come from samples can be worse than none. Keeping every centre cannot
+            # be: the copies start empty, and take the farthest rows.
+            kept = np.resize(last.solution.centers, starts[0].shape)
+            n_iter = self.race(engine, [kept], self.options)
+        solution = read_solution(engine, n_iter, copy=False)
+        return self.hold(solution) if solution.n_empty else self.review(solution, engine)
 
-def enlarge(last: _core.Engine, k: int, options: Options) -> tuple[Solution, _core.Engine]:
-    """A solution with more clusters than `last`, at most k, and a lower WCSS."""
-    centers = split_best(last, k)
-    engine = _core.Engine(last.rows, len(centers))
-    solution = solve(engine, centers, options, is_last=True)
-    if solution.wcss >= last.wcss():
-        # The splits come from a sample, and can be worse than none. Keeping every centre cannot
-        # be: the copies start empty, and take the farthest rows.
-        centers = np.resize(last.copy_centers(), centers.shape)
-        solution = solve(engine, centers, options, is_last=True)
-    return hold(last.rows, solution) if solution.n_empty else (solution, engine)
+    def propose(self, last: Stage, k: int) -> list[Matrix]:
+        """The best splits, and then rivals that differ in the least of them."""
+        gains, _, halves, _ = last.engine.survey()
+        order, centers = np.argsort(-gains, kind="stable"), last.solution.centers
+        # At most half of the clusters at once, as some may deserve many splits.
+        count = min(k - len(centers), (len(centers) + 1) // 2)
 
+        def split(chosen: list[int], *added: Matrix) -> Matrix:
+            grown = np.vstack([centers, halves[chosen, 1], *added])
+            grown[chosen] = halves[chosen, 0]
+            return grown
 
-def split_best(engine: _core.Engine, k: int) -> Matrix:
-    """Split the clusters that gain most: at most half of them, as some may deserve many splits."""
-    gains, _, halves, _ = engine.survey()
-    chosen = np.argsort(-gains, kind="stable")[: min(k - engine.k, (engine.k + 1) // 2)]
-    centers = engine.copy_centers()
-    centers[chosen] = halves[chosen, 0]
-    return np.concatenate([centers, halves[chosen, 1]])
+        *others, least = order[:count].tolist()
+        starts = [split([*others, least])]
+        if count < len(order) and gains[order[count]] > RUNNER_UP * gains[least]:
+            starts.append(split([*others, order[count]]))
+        mean_square = last.solution.wcss / sum(last.engine.cluster_weights())
+        if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
+            starts.append(split(others, self.rows.array[last.review.farthest_row]))
+        return starts
+
+    def scout(self, review: _core.Review, starts: list[Matrix]) -> Matrix:
+        rows, k = self.rows, len(starts[0])
+        coreset = _core.Rows(rows.array.take(review.picks, axis=0), rows.n_threads, review.weights)
+        n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
+        fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
+        engine = _core.Engine(coreset, k)
+        self.race(engine, starts + fresh, self.options._replace(refine=None))
+        return engine.copy_centers()
+
+    def race(self, engine: _core.Engine, starts: list[Matrix], options: Options) -> int:
+        """Leave the best start's refined result in `engine`. Returns the first's iterations."""
+        engine.start(starts[0])
+        engine.lloyd(options.max_iter, options.tol)
+        n_iter, best = engine.n_iter, Incumbent(engine, options)
+        for centers in starts[1:]:
+            best.challenge(centers, ROUGH_TOL / engine.k)
+        best.finish()
+        refine(engine, options, draw_seed(self.rng))
+        return n_iter
+
+    def hold(self, solution: Solution) -> Stage:
+        """Load a solution into an engine, less the clusters for which no distinct row is left."""
+        centers = solution.centers
+        if solution.n_empty and solution.wcss == 0:
+            centers = centers[np.bincount(solution.labels, self.rows.weights, len(centers)) > 0]
+        engine = _core.Engine(self.rows, len(centers))
+        engine.start(centers)
+        engine.lloyd(0, 0)  # the assignment alone
+        held = read_solution(engine, solution.n_iter, copy=False)
+        return self.review(held._replace(converged=solution.converged), engine)
+
+    def review(self, solution: Solution, engine: _core.Engine) -> Stage:
+        size = max(CORESET_ROWS, CORESET_ROWS_PER_CLUSTER * engine.k)
+        size = size if self.rows.n >= LEAST_SAVING * size else 0
+        return Stage(solution, engine, _core.Review(engine, size, draw_seed(self.rng)))

@@ -51,7 +51,7 @@ class Trace:
             for iteration in range(1, self._max_iter + 2):
                 engine.lloyd(0, 0)  # the assignment alone
                 yield state("assign", iteration)
-                if iteration > self._max_iter or not _core.update_once(engine):
+                if iteration > self._max_iter or not engine.update_once():
                     return
                 yield state("update", iteration)
 

@@ -6,6 +6,7 @@ try:
     from kmeans_fast._core._native import (
         Engine,
         OutOfRange,
+        Review,
         Rows,
         Seeder,
         Silhouettes,
@@ -13,12 +14,10 @@ try:
         all_finite,
         assign,
         instruction_set,
-        mean_radii,
         run_side_by_side,
         supported_instruction_sets,
         transform,
         update,
-        update_once,
         use_instruction_set,
     )
 except ModuleNotFoundError as error:
@@ -33,6 +32,7 @@ except ModuleNotFoundError as error:
 __all__ = [
     "Engine",
     "OutOfRange",
+    "Review",
     "Rows",
     "Seeder",
     "Silhouettes",
@@ -40,12 +40,10 @@ __all__ = [
     "all_finite",
     "assign",
     "instruction_set",
-    "mean_radii",
     "run_side_by_side",
     "supported_instruction_sets",
     "transform",
     "update",
-    "update_once",
     "use_instruction_set",
 ]
 

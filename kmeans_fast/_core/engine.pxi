@@ -99,6 +99,12 @@ cdef class Engine:
         self.converged = False
         return 0
 
+    def update_once(self):
+        """The update step alone, for `trace`. Returns whether a centre moved."""
+        if self.count_empty():
+            refill_empty(self.assigner, self.sums, self.centers)
+        return bool(self.update())
+
     def survey(self):
         """Per cluster: a split's gain, a merger's cost, the split's centres, the merger's partner.
 
