@@ -52,16 +52,18 @@ class Growth:
 
     def enlarge(self, last: Stage, k: int) -> Stage:
         """A stage with more clusters than `last`, at most k, and a lower WCSS."""
-        starts = self.propose(last, k)
+        starts, options = self.propose(last, k), self.options
         if len(last.review.picks) > 2 * len(starts[0]):
             starts = [self.scout(last.review, starts)]
+            if options.refine == "auto":  # the swaps have been tried on the coreset
+                options = options._replace(refine=None)
         engine = _core.Engine(self.rows, len(starts[0]))
-        n_iter = self.race(engine, starts, self.options)
+        n_iter = self.race(engine, starts, options)
         if engine.wcss() >= last.solution.wcss:
             # Starts that come from samples can be worse than none. Keeping every centre cannot
             # be: the copies start empty, and take the farthest rows.
             kept = np.resize(last.solution.centers, starts[0].shape)
-            n_iter = self.race(engine, [kept], self.options)
+            n_iter = self.race(engine, [kept], options)
         solution = read_solution(engine, n_iter, copy=False)
         return self.hold(solution) if solution.n_empty else self.review(solution, engine)
 
@@ -92,7 +94,7 @@ class Growth:
         n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
         fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
         engine = _core.Engine(coreset, k)
-        self.race(engine, starts + fresh, self.options._replace(refine=None))
+        self.race(engine, starts + fresh, self.options._replace(refine=self.options.refine and "auto"))
         return engine.copy_centers()
 
     def race(self, engine: _core.Engine, starts: list[Matrix], options: Options) -> int:
