@@ -14,8 +14,9 @@ from kmeans_fast._validation.arrays import (
     check_weights,
     check_width,
     is_mapped,
+    number_labels,
 )
-from kmeans_fast._validation.frames import check_columns, column_names
+from kmeans_fast._validation.frames import check_columns, check_names, column_names
 from kmeans_fast._validation.options import (
     check_choice,
     check_count,
@@ -40,6 +41,7 @@ __all__ = [
     "check_labels",
     "check_matrix",
     "check_n_clusters",
+    "check_names",
     "check_partition",
     "check_seed",
     "check_start",
@@ -49,4 +51,5 @@ __all__ = [
     "column_names",
     "explain_refusal",
     "is_mapped",
+    "number_labels",
 ]

@@ -186,18 +186,23 @@ def check_labels(values: Any, n_rows: int, n_clusters: int) -> Labels:
     return np.require(labels, np.int32, ["C", "A"])
 
 
-def check_partition(values: Any, n_rows: int, name: str = "labels") -> Labels:
-    """Labels of any one type, numbered from 0 in sorted order."""
-    labels = check_per_row(values, n_rows, name)
+def number_labels(values: Any, n_rows: int) -> tuple[NDArray[Any], Labels]:
+    """The different labels, of any one type, in order, and each row's place among them."""
+    labels = check_per_row(values, n_rows, "labels")
     try:
         kinds, numbers = np.unique(labels, return_inverse=True)
     except TypeError:
-        raise ValueError(f"{name} mixes types or has gaps. Give all numbers or all text.") from None
+        raise ValueError("labels mixes types or has gaps. Give all numbers or all text.") from None
     if (missing := labels != labels).any():
-        raise ValueError(f"{name} has NaN at row {missing.argmax()}. Give every row a cluster.")
+        raise ValueError(f"labels has NaN at row {missing.argmax()}. Give every row a cluster.")
+    return kinds, numbers.astype(np.int32)
+
+
+def check_partition(values: Any, n_rows: int, name: str = "labels") -> Labels:
+    kinds, numbers = number_labels(values, n_rows)
     if not 2 <= len(kinds) < n_rows:
         raise ValueError(
             f"{name} has {len(kinds)} different values in {n_rows} rows. "
             "A silhouette needs at least 2 clusters, and fewer clusters than rows."
         )
-    return numbers.astype(np.int32)
+    return numbers

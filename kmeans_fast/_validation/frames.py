@@ -52,3 +52,12 @@ def check_columns(values: Any, fitted: NDArray[Any] | None) -> None:
                 f"X has {name!r} as column {position}, where the model was fitted on {expected!r}. "
                 "Pass X[list(model.feature_names_in_)]."
             )
+
+
+def check_names(values: Any, n_features: int) -> list[str]:
+    names = [f"feature {j}" for j in range(n_features)] if values is None else [*map(str, values)]
+    if len(names) != n_features:
+        raise ValueError(
+            f"feature_names has {len(names)} names for {n_features} features. Give one for each."
+        )
+    return names
