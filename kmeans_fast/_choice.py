@@ -12,8 +12,8 @@ from kmeans_fast._types import Indices, Matrix, Vector
 from kmeans_fast._valleys import Valleys
 
 SIGNIFICANT = 3.5  # standard errors; noise stays below, though k-means seeks out its chance gaps
-# An elbow's bend. Cutting up clusters can give the first by itself, and seldom gives the second.
-CLEAR, SHARP = 2.0, 3.0
+# Bends of the WCSS curve. Cutting up clusters can give a clear one, and seldom a sharp one.
+FAINT, CLEAR, SHARP = 1.5, 2.0, 3.0
 # The sample depends on k alone, so that widening the range changes no verdict.
 LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 21
 
@@ -45,12 +45,12 @@ def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_ex
     bends = np.where(np.isfinite(bends), bends, 0)
     bend = 0 if best is None else bends[best]
     # Clusters that touch have no valley, but still bend the curve.
-    beyond = range(0 if best is None else best + 1, last)
-    elbows = [at for at in beyond if bends[at] >= np.clip(bend, CLEAR, SHARP)]
-    if (elbow := next(filter(most_parted, sorted(elbows, key=lambda at: -bends[at])), None)) is not None:
+    beyond = sorted(range(0 if best is None else best + 1, last), key=lambda at: -bends[at])
+    elbows = (at for at in beyond if bends[at] >= min(max(bend, CLEAR), SHARP))
+    if (elbow := next(filter(most_parted, elbows), None)) is not None:
         best, reason = elbow, "a clear elbow, with valleys between most of the clusters"
-    elif best != last and bend < CLEAR and most_parted(last):
-        best, reason = last, "no clear elbow yet, and valleys between most of the clusters"
+    elif best != last and bends[best:].max() < FAINT and most_parted(last):
+        best, reason = last, "no elbow yet, and valleys between most of the clusters"
 
     if best is None:
         return Choice(None, f"no clusters found: at no k up to {ks[-1]} do valleys keep them apart")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._exceptions import ConvergenceWarning
 from kmeans_fast._options import Options
+from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._refine import refine
 from kmeans_fast._seeding import Start, draw_start, given_start, warn_few_distinct_rows
@@ -46,7 +47,8 @@ def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
     runs, given = draw_runs(rows, k, options)
     small = SIDE_BY_SIDE_LEAST < rows.array.size < SIDE_BY_SIDE_MOST_PER_THREAD * rows.n_threads
     together = small and len(runs) > 1 and rows.n_threads > 1 and not options.verbose
-    with Guard(rows.array, given, "init"):
+    with Guard(rows.array, given, "init"), Progress(options.verbose) as progress:
+        options = options._replace(show=progress.show) if options.verbose else options
         best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, runs, options))
         if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
             raise _core.OutOfRange
@@ -73,7 +75,7 @@ def in_turn(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iter
     engine = None
     for number, run in enumerate(runs, 1):
         if options.verbose:
-            print(f"Start {number} of {len(runs)}, with {k} clusters")
+            options.show(f"Start {number} of {len(runs)}, with {k} clusters")
         centers = run.start(rows)  # before the engine, so that their buffers are not held together
         engine = engine or _core.Engine(rows, k)
         yield solve(engine, centers, options, run.search_seed, is_last=number == len(runs))
@@ -101,7 +103,8 @@ def solve(
     engine: _core.Engine, centers: Matrix, options: Options, seed: int, is_last: bool
 ) -> Solution:
     engine.start(centers)
-    engine.lloyd(options.max_iter, options.tol, print_iteration if options.verbose else None)
+    report = partial(show_iteration, options) if options.verbose else None
+    engine.lloyd(options.max_iter, options.tol, report)
     n_iter = engine.n_iter
     refine(engine, options, seed)
     return read_solution(engine, n_iter, copy=not is_last)
@@ -121,8 +124,8 @@ def read_solution(engine: _core.Engine, n_iter: int, copy: bool) -> Solution:
     )
 
 
-def print_iteration(iteration: int, wcss: float) -> None:
-    print(f"Iteration {iteration}: WCSS {wcss:.10g}")
+def show_iteration(options: Options, iteration: int, wcss: float) -> None:
+    options.show(f"Iteration {iteration}: WCSS {wcss:.10g}")
 
 
 def keep_better(best: Solution, other: Solution) -> Solution:

@@ -32,7 +32,7 @@ class Incumbent:
             return 0.0
         self.centers, self.wcss = engine.copy_centers(), engine.wcss()
         if self.options.verbose:
-            print(f"Refined: WCSS {self.wcss:.10g}")
+            self.options.show(f"Refined: WCSS {self.wcss:.10g}")
         return gain
 
     def finish(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Options(NamedTuple):
     refine: str | None
     random_state: Seed
     verbose: bool
+    show: Callable[[str], None] = print  # where progress goes
 
 
 def check_options(model: Any) -> Options:

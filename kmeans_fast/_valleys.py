@@ -33,7 +33,7 @@ class Valleys:
             self.weights = shares / (shares @ shares)
 
     def depth(self, first: int, second: int) -> float:
-        """How far the counts between two centres fall below those on both sides, in standard errors."""
+        """How far counts between two centres fall below those beside them, in standard errors."""
         windows = np.convolve(self.count_along(first, second), np.ones(WINDOW), "valid").tolist()
         return max(
             significance(max(windows[: at - WINDOW + 1]), windows[at], max(windows[at + WINDOW :]))
