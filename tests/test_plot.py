@@ -1,0 +1,104 @@
+"""The pictures, and the examples that draw them."""
+
+import runpy
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from child import run_python
+from datasets import blobs
+
+import kmeans_fast as kf
+from kmeans_fast import plot
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+X, TRUTH = blobs(300, 4, 3, spread=0.1)
+
+
+@pytest.fixture(autouse=True)
+def _off_screen(monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", draw_all)
+    yield
+    plt.close("all")
+
+
+def draw_all():
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()
+
+
+@pytest.mark.parametrize("d", [1, 2, 4])
+def test_every_picture_draws_on_the_given_axes(d):
+    rows = X[:, :d]
+    sweep = kf.elbow(rows, range(1, 7), random_state=0)
+    model, (figure, axes) = sweep.model(3), plt.subplots(1, 8)
+    assert sweep.plot(ax=axes[0]) is axes[0]
+    assert plot.criteria(sweep, ax=axes[1]) is axes[1]
+    assert plot.clusters(rows, model.labels_, model.cluster_centers_, ax=axes[2]) is axes[2]
+    assert plot.silhouettes(rows, model.labels_, ax=axes[3]) is axes[3]
+    assert plot.profile(model, ax=axes[4]) is axes[4]
+    assert kf.trace(rows, 3, init="forgy", random_state=0).plot(ax=axes[5:]) is figure
+    assert len(plt.get_fignums()) == 1
+    np.testing.assert_array_equal(axes[0].lines[-1 - len(sweep.picks)].get_ydata(), sweep.wcss)
+    assert axes[2].get_xlabel().startswith("PC 1" if d > 2 else "feature 0")
+    assert axes[3].get_title().endswith(f"{kf.silhouette_score(rows, model.labels_):.2f}")
+    draw_all()
+
+
+def test_a_sweep_with_nothing_to_pick():
+    sweep = kf.elbow(np.ones((5, 2)), [1, 2])
+    assert sweep.plot().get_title() == plot.criteria(sweep).get_title() == "No clusters found"
+    draw_all()
+
+
+def test_the_grid_ends_with_the_last_step():
+    steps = kf.trace(X, 9, init="random-partition", random_state=0)
+    titles = [ax.get_title() for ax in steps.plot(n_steps=4).axes]
+    assert titles[0] == "start"
+    assert titles[3].startswith(f"assign {list(steps)[-1].iteration}:")
+
+
+def test_many_rows_are_sampled_and_a_rare_cluster_is_kept():
+    rows = np.random.default_rng(0).random((1_000_000, 2), np.float32)
+    rows[5] = 9
+    points = plot.clusters(rows, rows[:, 0] > 1).collections[0].get_offsets()
+    assert len(points) < 25_000
+    assert points.max() == 9
+
+
+def test_users_text_is_not_read_as_a_formula():
+    names = [r"$\nonsense{$", "$a_$ cost"]
+    frame = pd.DataFrame(X[:, :2], columns=names)
+    assert plot.clusters(frame, TRUTH).get_xlabel() == names[0]
+    ticks = plot.profile(kf.KMeans(3, random_state=0).fit(frame)).get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == names
+    plot.silhouettes(frame, np.array(names)[TRUTH % 2])
+    draw_all()
+
+
+def test_errors():
+    with pytest.raises(ValueError, match="1 names for 4 features"):
+        plot.clusters(X, TRUTH, feature_names=["a"])
+    with pytest.raises(kf.NotFittedError):
+        plot.profile(kf.KMeans())
+
+
+def test_without_matplotlib_the_error_names_the_install_command():
+    code = "import sys; sys.modules['matplotlib'] = None; import kmeans_fast; kmeans_fast.plot"
+    assert "pip install 'kmeans_fast[plot]'" in run_python(code).stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("name", ["iterations", "starts", "choose_k", "photograph"])
+def test_the_examples_run(name):
+    runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    assert plt.get_fignums()
+
+
+def test_every_remedy_in_the_example_of_failures_works():
+    example = runpy.run_path(str(EXAMPLES / "failures.py"))
+    recovered = example["recovered"]
+    for case in example["cases"]:
+        assert recovered(case.truth, case.before) < 0.95 < recovered(case.truth, case.after)
