@@ -11,9 +11,11 @@ from kmeans_fast._sample import Sample
 from kmeans_fast._types import Indices, Matrix, Vector
 from kmeans_fast._valleys import Valleys
 
-SIGNIFICANT = 3.5  # standard errors; noise stays below, though k-means seeks out its chance gaps
+# Depths of valleys, in standard errors. k-means seeks out chance gaps, so noise can give a shallow
+# one, and seldom gives a significant one.
+SHALLOW, SIGNIFICANT = 1.5, 3.5
 # Bends of the WCSS curve. Cutting up clusters can give a clear one, and seldom a sharp one.
-FAINT, CLEAR, SHARP = 1.5, 2.0, 3.0
+CLEAR, SHARP = 2.0, 3.0
 # The sample depends on k alone, so that widening the range changes no verdict.
 LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 21
 
@@ -37,20 +39,28 @@ def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_ex
     def all_parted(at: int) -> bool:
         return ks[at] > 1 and all(depth >= SIGNIFICANT for depth in depths(sample, candidates[at]))
 
-    def most_parted(at: int) -> bool:
-        return ks[at] > 1 and bool(np.median([*depths(sample, candidates[at])]) >= SIGNIFICANT)
+    def all_depths(at: int) -> Vector:
+        return np.array([*depths(sample, candidates[at])] if ks[at] > 1 else [0.0])
 
+    def is_borne_out(at: int) -> bool:
+        needed = SHALLOW if bends[at] >= SHARP else SIGNIFICANT
+        return bool(np.median(all_depths(at)) >= needed)
+
+    def goes_on(n_found: int) -> bool:
+        parted = all_depths(last) >= SIGNIFICANT
+        return bool(parted.sum() > max(n_found, len(parted) / 2))
+
+    bends = np.where(np.isfinite(bends), bends, 0)
     best = next(filter(all_parted, range(last, -1, -1)), None)
     reason = "the most clusters that valleys in the data keep apart"
-    bends = np.where(np.isfinite(bends), bends, 0)
-    bend = 0 if best is None else bends[best]
-    # Clusters that touch have no valley, but still bend the curve.
+    # Clusters that touch have little or no valley, but still bend the curve.
+    least_bend = CLEAR if best is None else np.clip(bends[best], CLEAR, SHARP)
     beyond = sorted(range(0 if best is None else best + 1, last), key=lambda at: -bends[at])
-    elbows = (at for at in beyond if bends[at] >= min(max(bend, CLEAR), SHARP))
-    if (elbow := next(filter(most_parted, elbows), None)) is not None:
+    elbow = next((at for at in beyond if bends[at] >= least_bend and is_borne_out(at)), None)
+    if elbow is not None:
         best, reason = elbow, "a clear elbow, with valleys between most of the clusters"
-    elif best != last and bends[best:].max() < FAINT and most_parted(last):
-        best, reason = last, "no elbow yet, and valleys between most of the clusters"
+    if best != last and goes_on(0 if best is None else ks[best]):
+        best, reason = last, "valleys still part most of the clusters"
 
     if best is None:
         return Choice(None, f"no clusters found: at no k up to {ks[-1]} do valleys keep them apart")

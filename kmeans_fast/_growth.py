@@ -9,9 +9,10 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._fit import Solution, fit, read_solution
+from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
 from kmeans_fast._random import draw_seed
-from kmeans_fast._refine import ROUGH_TOL, Incumbent, refine
+from kmeans_fast._refine import refine
 from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 
@@ -21,6 +22,7 @@ CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
 # while k is small.
 N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 4, 24
 RUNNER_UP = 0.5  # the second split is tried if it gains this share of the first
+MOST_ROWS_POLISHED = 1000  # with so few, moving a single row can matter, and costs little
 OUTLYING = 25  # times the mean squared distance
 
 
@@ -103,7 +105,9 @@ class Growth:
         engine.lloyd(options.max_iter, options.tol)
         n_iter, best = engine.n_iter, Incumbent(engine, options)
         for centers in starts[1:]:
-            best.challenge(centers, ROUGH_TOL / engine.k)
+            best.challenge(centers)
+        if options.refine and engine.rows.n <= MOST_ROWS_POLISHED:
+            best.challenge(best.centers, polish=True)
         best.finish()
         refine(engine, options, draw_seed(self.rng))
         return n_iter

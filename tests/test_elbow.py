@@ -19,7 +19,7 @@ def assert_sound(sweep, X, weights=None):
         assert_nearest(X, model.cluster_centers_, model.labels_)
         squares = ((X - model.cluster_centers_.astype(float)[model.labels_]) ** 2).sum(axis=1)
         assert wcss == model.inertia_
-        assert wcss == pytest.approx(np.sum(squares * (1 if weights is None else weights)), abs=0)
+        np.testing.assert_allclose(wcss, np.sum(squares * (1 if weights is None else weights)))
         np.testing.assert_array_equal(model.cluster_sizes_, np.bincount(model.labels_, minlength=k))
 
 
