@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +13,12 @@ from kmeans_fast._sample import Sample
 from kmeans_fast._types import Indices, Matrix, Vector
 from kmeans_fast._valleys import Valleys
 
-# Depths of valleys, in standard errors. k-means seeks out chance gaps, so noise can give a shallow
-# one, and seldom gives a significant one.
-SHALLOW, SIGNIFICANT = 1.5, 3.5
+SIGNIFICANT = 3.5  # standard errors; so many because k-means seeks out the chance gaps in noise
+SUGGESTIVE, SECOND_LOOK = 1.5, 4  # such a valley is measured again, on this many times the rows
 # Bends of the WCSS curve. Cutting up clusters can give a clear one, and seldom a sharp one.
 CLEAR, SHARP = 2.0, 3.0
 # The sample depends on k alone, so that widening the range changes no verdict.
-LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 21
+LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 20
 
 
 class Candidate(NamedTuple):
@@ -32,23 +33,17 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_exhausted: bool) -> Choice:
+def choose(
+    sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_exhausted: bool
+) -> Choice:
     """`is_exhausted` says that the last candidate has a centre on every distinct row."""
     ks, last = [len(candidate.centers) for candidate in candidates], len(candidates) - 1
 
     def all_parted(at: int) -> bool:
-        return ks[at] > 1 and all(depth >= SIGNIFICANT for depth in depths(sample, candidates[at]))
+        return ks[at] > 1 and has_valleys(sample, candidates[at], share=1)
 
-    def all_depths(at: int) -> Vector:
-        return np.array([*depths(sample, candidates[at])] if ks[at] > 1 else [0.0])
-
-    def is_borne_out(at: int) -> bool:
-        needed = SHALLOW if bends[at] >= SHARP else SIGNIFICANT
-        return bool(np.median(all_depths(at)) >= needed)
-
-    def goes_on(n_found: int) -> bool:
-        parted = all_depths(last) >= SIGNIFICANT
-        return bool(parted.sum() > max(n_found, len(parted) / 2))
+    def most_parted(at: int, more_than: int = 0) -> bool:
+        return ks[at] > 1 and has_valleys(sample, candidates[at], 0.5, more_than)
 
     bends = np.where(np.isfinite(bends), bends, 0)
     best = next(filter(all_parted, range(last, -1, -1)), None)
@@ -56,10 +51,11 @@ def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_ex
     # Clusters that touch have little or no valley, but still bend the curve.
     least_bend = CLEAR if best is None else np.clip(bends[best], CLEAR, SHARP)
     beyond = sorted(range(0 if best is None else best + 1, last), key=lambda at: -bends[at])
-    elbow = next((at for at in beyond if bends[at] >= least_bend and is_borne_out(at)), None)
+    elbow = next((at for at in beyond if bends[at] >= least_bend and most_parted(at)), None)
     if elbow is not None:
         best, reason = elbow, "a clear elbow, with valleys between most of the clusters"
-    if best != last and goes_on(0 if best is None else ks[best]):
+    # Cutting up clusters adds no valleys, so more valleys than clusters show too short a range.
+    if best != last and most_parted(last, more_than=0 if best is None else ks[best]):
         best, reason = last, "valleys still part most of the clusters"
 
     if best is None:
@@ -73,12 +69,21 @@ def choose(sample: Sample, candidates: Sequence[Candidate], bends: Vector, is_ex
     return Choice(ks[best], reason)
 
 
-def depths(sample: Sample, candidate: Candidate) -> Iterator[float]:
-    """The valley between each cluster and its closest rival, the likeliest to fail first."""
+def has_valleys(sample: Sample, candidate: Candidate, share: float, more_than: int = 0) -> bool:
+    """Whether valleys part all, or over `share`, of the pairs of closest rivals."""
     centers, sizes, rivals, similarity = candidate
-    size = min(ROWS_PER_CLUSTER * len(centers), MOST_VALUES // centers.shape[1])
-    valleys = Valleys(sample.rows(max(size, LEAST_ROWS)), centers, sizes)
-    order = np.argsort(-similarity, kind="stable")
-    pairs = zip(order.tolist(), rivals[order].tolist(), strict=True)
-    for pair in dict.fromkeys((min(pair), max(pair)) for pair in pairs):
-        yield valleys.depth(*pair)
+    order = np.argsort(-similarity, kind="stable")  # the likeliest to fail come first
+    pairs = dict.fromkeys(map(frozenset, zip(order.tolist(), rivals[order].tolist(), strict=True)))
+    n_spare = len(pairs) - max(min(int(share * len(pairs)) + 1, len(pairs)), more_than + 1)
+    if n_spare < 0:
+        return False
+    size = max(min(ROWS_PER_CLUSTER * len(centers), MOST_VALUES // centers.shape[1]), LEAST_ROWS)
+    valleys = cache(lambda size: Valleys(sample.rows(size), centers, sizes))
+
+    def fails(pair: frozenset[int]) -> bool:
+        depth = valleys(size).depth(*sorted(pair))
+        if SUGGESTIVE <= depth < SIGNIFICANT and size < sample.n_rows:
+            depth = valleys(SECOND_LOOK * size).depth(*sorted(pair))
+        return not depth >= SIGNIFICANT
+
+    return next(islice(filter(fails, pairs), n_spare, None), None) is None

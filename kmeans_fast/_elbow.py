@@ -153,8 +153,12 @@ def elbow(
             solutions.append(solution._replace(labels=NO_LABELS))
             rivals = _criteria.closest_rivals(solution.centers, review.radii)
             candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
-            bics.append(_criteria.bic(engine.cluster_weights(), solution.wcss, sample.count, rows.d))
-            progress.show(f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}")
+            bics.append(
+                _criteria.bic(engine.cluster_weights(), solution.wcss, sample.count, rows.d)
+            )
+            progress.show(
+                f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
+            )
 
         names = column_names(X)
         models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]

@@ -12,7 +12,7 @@ from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
 from kmeans_fast._random import draw_seed
-from kmeans_fast._refine import refine
+from kmeans_fast._refine import refine, swap_by_estimates
 from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 
@@ -20,9 +20,10 @@ from kmeans_fast._types import Matrix
 CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
 # Growth can miss an optimum that shares few centres with the last. Fresh starts find it, but only
 # while k is small.
-N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 4, 24
-RUNNER_UP = 0.5  # the second split is tried if it gains this share of the first
+N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 6, 24
+N_RUNNERS_UP, RUNNER_UP = 2, 0.3  # lesser splits are tried if they gain this share of the best
 MOST_ROWS_POLISHED = 1000  # with so few, moving a single row can matter, and costs little
+RIVAL_TOL = 1e-4  # rival starts end close together, so they run longer than a swap's trial
 OUTLYING = 25  # times the mean squared distance
 
 
@@ -83,8 +84,9 @@ class Growth:
 
         *others, least = order[:count].tolist()
         starts = [split([*others, least])]
-        if count < len(order) and gains[order[count]] > RUNNER_UP * gains[least]:
-            starts.append(split([*others, order[count]]))
+        for rival in order[count : count + N_RUNNERS_UP].tolist():
+            if gains[rival] > RUNNER_UP * gains[least]:
+                starts.append(split([*others, rival]))
         mean_square = last.solution.wcss / sum(last.engine.cluster_weights())
         if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
             starts.append(split(others, self.rows.array[last.review.farthest_row]))
@@ -96,20 +98,27 @@ class Growth:
         n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
         fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
         engine = _core.Engine(coreset, k)
-        self.race(engine, starts + fresh, self.options._replace(refine=self.options.refine and "auto"))
+        self.race(
+            engine, starts + fresh, self.options._replace(refine=self.options.refine and "auto")
+        )
         return engine.copy_centers()
 
     def race(self, engine: _core.Engine, starts: list[Matrix], options: Options) -> int:
         """Leave the best start's refined result in `engine`. Returns the first's iterations."""
         engine.start(starts[0])
         engine.lloyd(options.max_iter, options.tol)
-        n_iter, best = engine.n_iter, Incumbent(engine, options)
+        n_iter, best = engine.n_iter, Incumbent(engine, options, RIVAL_TOL)
         for centers in starts[1:]:
             best.challenge(centers)
-        if options.refine and engine.rows.n <= MOST_ROWS_POLISHED:
-            best.challenge(best.centers, polish=True)
         best.finish()
-        refine(engine, options, draw_seed(self.rng))
+        if options.refine == "deep":
+            refine(engine, options, draw_seed(self.rng))
+        elif options.refine and engine.converged and not engine.n_empty and engine.wcss() > 0:
+            best = Incumbent(engine, options, RIVAL_TOL)
+            swap_by_estimates(best)
+            if engine.rows.n <= MOST_ROWS_POLISHED:
+                best.challenge(best.centers, polish=True)
+            best.finish()
         return n_iter
 
     def hold(self, solution: Solution) -> Stage:

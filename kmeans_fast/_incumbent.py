@@ -13,8 +13,8 @@ TRIAL_TOL = 1e-2
 class Incumbent:
     """The best centres so far. The engine holds them, or the last trial that failed."""
 
-    def __init__(self, engine: _core.Engine, options: Options) -> None:
-        self.engine, self.options = engine, options
+    def __init__(self, engine: _core.Engine, options: Options, tol: float = TRIAL_TOL) -> None:
+        self.engine, self.options, self.tol = engine, options, tol
         self.centers, self.wcss = engine.copy_centers(), engine.wcss()
         self.is_finished = True
 
@@ -25,7 +25,7 @@ class Incumbent:
         """
         engine, self.is_finished = self.engine, False
         engine.move(centers)
-        tol = 0 if polish else TRIAL_TOL / engine.k
+        tol = 0 if polish else self.tol / engine.k
         engine.descend(self.options.max_iter, tol, self.wcss, polish)
         gain = self.wcss - engine.wcss()
         if gain <= 1e-12 * self.wcss or engine.n_empty:

@@ -15,6 +15,7 @@ from kmeans_fast._types import Indices, Matrix, Vector
 
 STEPS, MARGIN, WINDOW = 12, 6, 4  # bins: between the centres, beyond each, and counted together
 N_BINS = STEPS + 2 * MARGIN
+REACH = N_BINS / STEPS / 2
 MIDDLE = (N_BINS - WINDOW) // 2
 VALLEY_WINDOWS = (MIDDLE - 2, MIDDLE, MIDDLE + 2)  # off centre too, for unequal diameters
 
@@ -24,9 +25,9 @@ class Valleys:
 
     def __init__(self, rows: _core.Rows, centers: Matrix, sizes: Indices) -> None:
         self.X, self.centers = (np.asarray(each, np.float64) for each in (rows.array, centers))
-        self.sizes = sizes
-        self.labels = np.empty(rows.n, np.int32)
-        _core.assign(rows, centers, self.labels)
+        self.sizes, self.n_threads = sizes, rows.n_threads
+        self.labels, self.squares = np.empty(rows.n, np.int32), np.empty(rows.n)
+        _core.assign(rows, centers, self.labels, self.squares)
         self.weights = rows.weights
         if rows.weights is not None:  # scaled so that counts vary as counts of rows would (Kish)
             shares = rows.weights / rows.weights.sum()
@@ -45,35 +46,32 @@ class Valleys:
         axis = self.centers[second] - origin
         square = axis @ axis
 
-        def resolve(points: Vector) -> tuple[Vector, Vector]:
-            """Places on the line, from 0 at the first centre to 1, and offsets from it."""
-            offsets = points - origin
-            along = np.einsum("ij,j->i", offsets, axis) / square
-            offsets -= np.einsum("i,j->ij", along, axis)
-            return along, offsets
+        def place(points: Vector) -> Vector:
+            """On the line, from 0 at the first centre to 1 at the second."""
+            return np.asarray((np.einsum("ij,j->i", points, axis) - origin @ axis) / square)
 
-        along, offsets = resolve(self.X)
+        along = place(self.X)
         # A row pulls its centre, and so the line, towards itself. With many features that alone
         # would dig a valley, so the pull is taken back.
-        pulls = np.zeros(len(self.centers))
-        for cluster, sign in (first, 1), (second, -1):
+        for end, cluster in enumerate((first, second)):
             if self.sizes[cluster] > 1:
-                pulls[cluster] = sign / (self.sizes[cluster] - 1)
-        along += pulls[self.labels] * np.einsum("ij,ij->i", offsets, offsets) / square
-        bins = along * STEPS + MARGIN
-        inside = np.flatnonzero((bins >= 0) & (bins < N_BINS))
+                own = np.flatnonzero(self.labels == cluster)
+                across = self.squares[own] / square - (along[own] - end) ** 2
+                along[own] += across * ((1 - 2 * end) / (self.sizes[cluster] - 1))
+        inside = np.flatnonzero(np.abs(along - 0.5) < REACH)
 
         # The prism: seen along the line, rows that are nearer to it than to any centre beside it.
-        places, others = resolve(self.centers)
-        beside = np.abs(places - 0.5) < N_BINS / STEPS / 2
+        places = place(self.centers)
+        beside = np.abs(places - 0.5) < REACH
         beside[[first, second]] = False
         if beside.any() and len(inside):
+            level = np.vstack([origin, self.centers[beside] - places[beside, None] * axis])
             nearest = np.empty(len(inside), np.int32)
-            rivals = np.vstack([others[first], others[beside]])
-            _core.assign(_core.Rows(offsets.take(inside, axis=0), 1), rivals, nearest)
+            _core.assign(_core.Rows(self.X.take(inside, axis=0), self.n_threads), level, nearest)
             inside = inside[nearest == 0]
+        bins = (along[inside] * STEPS + MARGIN).astype(np.intp)
         weights = None if self.weights is None else self.weights[inside]
-        return np.bincount(bins[inside].astype(np.intp), weights, N_BINS)
+        return np.bincount(bins, weights, N_BINS)
 
 
 def significance(left: float, middle: float, right: float) -> float:

@@ -116,8 +116,9 @@ def clusters(
         _mark(ax, points)
         for number, (x, y) in enumerate(points if len(points) <= _MOST_NAMED else []):
             ax.annotate(str(number), (x, y), (7, 7), textcoords="offset points", bbox=_BADGE)
-    for set_label, title in zip((ax.set_xlabel, ax.set_ylabel), plane.titles(names), strict=True):
-        set_label(title, **_PLAIN)
+    across, up = plane.titles(names)
+    ax.set_xlabel(across, **_PLAIN)
+    ax.set_ylabel(up, **_PLAIN)
     if rows.shape[1] == 1:
         ax.set_yticks([])
     _note_sample(ax, len(shown), len(rows))
@@ -189,11 +190,15 @@ def steps(trace: Trace, *, n_steps: int = 8, ax: Sequence[Axes] | None = None) -
     points, before = plane.place(trace.X[shown], jitter=True), plane.place(chosen[0].centers)
     for panel, step in zip(panels, chosen, strict=False):
         centers = plane.place(step.centers)
-        _scatter(panel, points, np.full(len(shown), -1) if step.labels is None else step.labels[shown])
+        _scatter(
+            panel, points, np.full(len(shown), -1) if step.labels is None else step.labels[shown]
+        )
         if step.kind == "update":
             panel.plot(*np.stack([before.T, centers.T], axis=1), color="black", linewidth=1.5)
         _mark(panel, before := centers)
-        title = "start" if step.wcss is None else f"{step.kind} {step.iteration}: WCSS {step.wcss:.5g}"
+        title = (
+            "start" if step.wcss is None else f"{step.kind} {step.iteration}: WCSS {step.wcss:.5g}"
+        )
         panel.set_title(title, fontsize="medium")
         panel.set(xticks=[], yticks=[])
     for panel in panels[len(chosen) :]:
@@ -231,7 +236,9 @@ def _scatter(ax: Axes, points: Vector, numbers: NDArray[Any]) -> None:
 
 def _mark(ax: Axes, centers: Vector) -> None:
     size = 90 if len(centers) <= _MOST_NAMED else 30
-    ax.scatter(centers[:, 0], centers[:, 1], size, "black", marker="X", edgecolors="white", zorder=3)
+    ax.scatter(
+        centers[:, 0], centers[:, 1], size, "black", marker="X", edgecolors="white", zorder=3
+    )
 
 
 def _some_rows(numbers: Labels, size: int) -> Indices:

@@ -25,7 +25,9 @@ def sweep_to(end, X, **options):
 
 FAMILIES = {
     "mixture": lambda d: around(spaced(6, d, 7)),
-    "unequal": lambda d: around(spaced(6, d, 9), [500, 300, 90, 60, 40, 30], np.linspace(0.5, 1.5, 6)),
+    "unequal": lambda d: around(
+        spaced(6, d, 9), [500, 300, 90, 60, 40, 30], np.linspace(0.5, 1.5, 6)
+    ),
     "touching": lambda d: around(spaced(6, d, 4), 500),
     "line": lambda d: around(np.outer(range(6), np.full(d, 6 / np.sqrt(d)))),
     "far group": lambda d: around(np.vstack([spaced(5, d, 7), np.full(d, 1000)])),

@@ -69,7 +69,10 @@ def test_the_gap_follows_its_paper():
     turned = centred @ np.linalg.svd(centred, full_matrices=False)[2].T
     noises = rng.uniform(turned.min(axis=0), turned.max(axis=0), (20, *X.shape))
     logs = np.log(
-        [[cluster.k_means(noise, k, n_init=2, random_state=0)[2] for k in sweep.ks] for noise in noises]
+        [
+            [cluster.k_means(noise, k, n_init=2, random_state=0)[2] for k in sweep.ks]
+            for noise in noises
+        ]
     )
     np.testing.assert_allclose(sweep.scores["gap"], logs.mean(0) - np.log(sweep.wcss), atol=0.04)
     np.testing.assert_allclose(sweep.gap_errors, logs.std(0) * np.sqrt(1.05), rtol=0.6)

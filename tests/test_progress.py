@@ -25,7 +25,9 @@ def test_a_log_gets_a_line_for_each_k(capsys):
     assert capsys.readouterr().out == ""
     kf.elbow(X, range(1, 5), verbose=1)
     lines = capsys.readouterr().out.split("\n")[:-1]
-    assert [line.partition(":")[0] for line in lines] == [f"k = {k} ({k} of 4)" for k in (1, 2, 3, 4)]
+    assert [line.partition(":")[0] for line in lines] == [
+        f"k = {k} ({k} of 4)" for k in (1, 2, 3, 4)
+    ]
 
 
 @pytest.mark.parametrize("stream", [Terminal, Notebook])

@@ -21,7 +21,9 @@ def expected(X, labels):
 def test_awkward_sizes(every_isa, dtype, n, d, k):
     X, labels = blobs(n, d, k)
     X, tolerance = X.astype(dtype), 20 * np.finfo(dtype).eps
-    np.testing.assert_allclose(kf.silhouette_samples(X, labels), expected(X, labels), atol=tolerance)
+    np.testing.assert_allclose(
+        kf.silhouette_samples(X, labels), expected(X, labels), atol=tolerance
+    )
 
 
 @pytest.mark.parametrize("kind", HARD)
