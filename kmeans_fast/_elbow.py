@@ -148,13 +148,13 @@ def elbow(
     bics = []
     with Guard(rows.array), Progress(checked.verbose) as progress:
         sample = Sample(rows, seed)
-        for solution, engine, review in grow(rows, wanted, quiet, seed + 1):
+        for solution, engine, weights, review in grow(rows, wanted, quiet, seed + 1):
             warn_if_unfinished(solution, checked, stacklevel=2)
             solutions.append(solution._replace(labels=NO_LABELS))
             rivals = _criteria.closest_rivals(solution.centers, review.radii)
             candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
             bics.append(
-                _criteria.bic(engine.cluster_weights(), solution.wcss, sample.count, rows.d)
+                _criteria.bic(weights, solution.wcss, sample.count, rows.d)
             )
             progress.show(
                 f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}"

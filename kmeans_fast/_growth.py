@@ -12,7 +12,7 @@ from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
 from kmeans_fast._random import draw_seed
-from kmeans_fast._refine import refine, swap_by_estimates
+from kmeans_fast._refine import merge, refine, swap_by_estimates
 from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 
@@ -29,7 +29,8 @@ OUTLYING = 25  # times the mean squared distance
 
 class Stage(NamedTuple):
     solution: Solution
-    engine: _core.Engine  # holds the solution
+    engine: _core.Engine  # holds the solution and its labels, until the stage is yielded
+    weights: list[float]  # of the clusters
     review: _core.Review
 
 
@@ -37,21 +38,23 @@ def grow(rows: _core.Rows, ks: list[int], options: Options, seed: int) -> Iterat
     """A stage for each k. Ends early at the number of distinct rows."""
     growth = Growth(rows, options, seed)
     stage = growth.hold(fit(rows, ks[0], options))
-    yield stage
     for k in ks[1:]:
         if stage.solution.wcss == 0:
-            return
+            break
+        last = stage
         while stage.engine.k < k and stage.solution.wcss > 0:
             stage = growth.enlarge(stage, k)
         if options.n_init > 1 and stage.solution.wcss > 0:
             fresh = fit(rows, k, options)
             stage = growth.hold(fresh) if fresh.wcss < stage.solution.wcss else stage
-        yield stage
+        yield growth.look_back(last, stage)
+    yield stage
 
 
 class Growth:
     def __init__(self, rows: _core.Rows, options: Options, seed: int) -> None:
         self.rows, self.options, self.rng = rows, options, np.random.default_rng(seed)
+        self.seed = seed
 
     def enlarge(self, last: Stage, k: int) -> Stage:
         """A stage with more clusters than `last`, at most k, and a lower WCSS."""
@@ -70,6 +73,21 @@ class Growth:
         solution = read_solution(engine, n_iter, copy=False)
         return self.hold(solution) if solution.n_empty else self.review(solution, engine)
 
+    def look_back(self, last: Stage, stage: Stage) -> Stage:
+        """Challenge `last` with its successor's cheapest merger, unless it had fresh starts."""
+        engine = last.engine
+        if not self.options.refine or len(last.review.picks) or stage.engine.k != engine.k + 1:
+            return last
+        _, costs, _, heirs = stage.engine.survey()
+        centers, freed = stage.solution.centers.copy(), int(costs.argmin())
+        merge(centers, stage.weights, freed, heirs[freed])
+        best = Incumbent(engine, self.options, RIVAL_TOL)
+        if best.challenge(np.delete(centers, freed, axis=0)) == 0:
+            return last
+        best.finish()
+        solution = read_solution(engine, last.solution.n_iter, copy=False)
+        return self.review(solution, engine) if solution.wcss >= stage.solution.wcss else last
+
     def propose(self, last: Stage, k: int) -> list[Matrix]:
         """The best splits, and then rivals that differ in the least of them."""
         gains, _, halves, _ = last.engine.survey()
@@ -87,7 +105,7 @@ class Growth:
         for rival in order[count : count + N_RUNNERS_UP].tolist():
             if gains[rival] > RUNNER_UP * gains[least]:
                 starts.append(split([*others, rival]))
-        mean_square = last.solution.wcss / sum(last.engine.cluster_weights())
+        mean_square = last.solution.wcss / sum(last.weights)
         if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
             starts.append(split(others, self.rows.array[last.review.farthest_row]))
         return starts
@@ -134,5 +152,6 @@ class Growth:
 
     def review(self, solution: Solution, engine: _core.Engine) -> Stage:
         size = max(CORESET_ROWS, CORESET_ROWS_PER_CLUSTER * engine.k)
+        seed = self.seed + (engine.k << 32)
         size = size if self.rows.n >= LEAST_SAVING * size else 0
-        return Stage(solution, engine, _core.Review(engine, size, draw_seed(self.rng)))
+        return Stage(solution, engine, engine.cluster_weights(), _core.Review(engine, size, seed))

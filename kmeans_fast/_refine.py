@@ -12,6 +12,7 @@ from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._one_feature import optimal_centers
 from kmeans_fast._options import Options
 from kmeans_fast._random_swaps import swap_at_random
+from kmeans_fast._types import Matrix
 
 # A swap is worth trying if its split gains this share of what its merger costs: the iterations
 # that follow win back much of the cost.
@@ -59,13 +60,18 @@ def swap_by_estimates(best: Incumbent) -> None:
         sure = [swap for swap in swaps if swap.is_sure] if gain else []
         centers = best.centers.copy()
         for split, freed, heir, _ in sure or [swaps.pop(0)]:
-            share = weights[freed] / (weights[freed] + weights[heir])
-            centers[heir] += share * (centers[freed] - centers[heir])
+            merge(centers, weights, freed, heir)
             centers[split], centers[freed] = halves[split]
         if len(sure) == 1:
             swaps.pop(0)
         gain = best.challenge(centers)
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
+
+
+def merge(centers: Matrix, weights: list[float], freed: int, heir: int) -> None:
+    """Move the heir to the mean of the two clusters."""
+    share = weights[freed] / (weights[freed] + weights[heir])
+    centers[heir] += share * (centers[freed] - centers[heir])
 
 
 def promising_swaps(gains: list[float], costs: list[float], heirs: list[int]) -> Iterator[Swap]:
