@@ -14,9 +14,10 @@ from kmeans_fast._types import Indices, Matrix, Vector
 from kmeans_fast._valleys import Valleys
 
 SIGNIFICANT = 3.5  # standard errors; so many because k-means seeks out the chance gaps in noise
+DEEP = 6.0  # needed where the curve has no bend to back the valleys
 SUGGESTIVE, SECOND_LOOK = 1.5, 4  # such a valley is measured again, on this many times the rows
 # Bends of the WCSS curve. Cutting up clusters can give a clear one, and seldom a sharp one.
-CLEAR, SHARP = 2.0, 3.0
+FAINT, CLEAR, SHARP = 1.5, 2.0, 3.0
 # The sample depends on k alone, so that widening the range changes no verdict.
 LEAST_ROWS, ROWS_PER_CLUSTER, MOST_VALUES = 2000, 250, 1 << 20
 
@@ -40,12 +41,15 @@ def choose(
     ks, last = [len(candidate.centers) for candidate in candidates], len(candidates) - 1
 
     def all_parted(at: int) -> bool:
-        return ks[at] > 1 and has_valleys(sample, candidates[at], share=1)
+        if ks[at] == 1 or 0 < bends[at] < 1:  # the curve steepens after it
+            return False
+        needed = DEEP if 0 < bends[at] < FAINT else SIGNIFICANT
+        return has_valleys(sample, candidates[at], needed, share=1)
 
     def most_parted(at: int, more_than: int = 0) -> bool:
-        return ks[at] > 1 and has_valleys(sample, candidates[at], 0.5, more_than)
+        return ks[at] > 1 and has_valleys(sample, candidates[at], SIGNIFICANT, 0.5, more_than)
 
-    bends = np.where(np.isfinite(bends), bends, 0)
+    bends = np.where(np.isfinite(bends), bends, 0)  # 0: unknown, as at the ends
     best = next(filter(all_parted, range(last, -1, -1)), None)
     reason = "the most clusters that valleys in the data keep apart"
     # Clusters that touch have little or no valley, but still bend the curve.
@@ -69,7 +73,9 @@ def choose(
     return Choice(ks[best], reason)
 
 
-def has_valleys(sample: Sample, candidate: Candidate, share: float, more_than: int = 0) -> bool:
+def has_valleys(
+    sample: Sample, candidate: Candidate, needed: float, share: float, more_than: int = 0
+) -> bool:
     """Whether valleys part all, or over `share`, of the pairs of closest rivals."""
     centers, sizes, rivals, similarity = candidate
     order = np.argsort(-similarity, kind="stable")  # the likeliest to fail come first
@@ -82,8 +88,8 @@ def has_valleys(sample: Sample, candidate: Candidate, share: float, more_than: i
 
     def fails(pair: frozenset[int]) -> bool:
         depth = valleys(size).depth(*sorted(pair))
-        if SUGGESTIVE <= depth < SIGNIFICANT and size < sample.n_rows:
+        if SUGGESTIVE <= depth < needed and size < sample.n_rows:
             depth = valleys(SECOND_LOOK * size).depth(*sorted(pair))
-        return not depth >= SIGNIFICANT
+        return not depth >= needed
 
     return next(islice(filter(fails, pairs), n_spare, None), None) is None

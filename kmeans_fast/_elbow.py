@@ -153,9 +153,7 @@ def elbow(
             solutions.append(solution._replace(labels=NO_LABELS))
             rivals = _criteria.closest_rivals(solution.centers, review.radii)
             candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
-            bics.append(
-                _criteria.bic(weights, solution.wcss, sample.count, rows.d)
-            )
+            bics.append(_criteria.bic(weights, solution.wcss, sample.count, rows.d))
             progress.show(
                 f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
             )

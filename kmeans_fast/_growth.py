@@ -21,7 +21,7 @@ CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
 # Growth can miss an optimum that shares few centres with the last. Fresh starts find it, but only
 # while k is small.
 N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 6, 24
-N_RUNNERS_UP, RUNNER_UP = 2, 0.3  # lesser splits are tried if they gain this share of the best
+N_RUNNERS_UP, RUNNER_UP = 2, 0.5  # lesser splits are tried if they gain this share of the best
 MOST_ROWS_POLISHED = 1000  # with so few, moving a single row can matter, and costs little
 RIVAL_TOL = 1e-4  # rival starts end close together, so they run longer than a swap's trial
 OUTLYING = 25  # times the mean squared distance
