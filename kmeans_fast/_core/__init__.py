@@ -6,9 +6,11 @@ try:
     from kmeans_fast._core._native import (
         Engine,
         OutOfRange,
+        Review,
         Rows,
         Seeder,
         Segmenter,
+        Silhouettes,
         all_finite,
         assign,
         instruction_set,
@@ -30,9 +32,11 @@ except ModuleNotFoundError as error:
 __all__ = [
     "Engine",
     "OutOfRange",
+    "Review",
     "Rows",
     "Seeder",
     "Segmenter",
+    "Silhouettes",
     "all_finite",
     "assign",
     "instruction_set",

@@ -9,12 +9,14 @@ from kmeans_fast._validation.arrays import (
     FLOAT64,
     check_labels,
     check_matrix,
+    check_partition,
     check_start,
     check_weights,
     check_width,
     is_mapped,
+    number_labels,
 )
-from kmeans_fast._validation.frames import check_columns, column_names
+from kmeans_fast._validation.frames import check_columns, check_names, column_names
 from kmeans_fast._validation.options import (
     check_choice,
     check_count,
@@ -39,6 +41,8 @@ __all__ = [
     "check_labels",
     "check_matrix",
     "check_n_clusters",
+    "check_names",
+    "check_partition",
     "check_seed",
     "check_start",
     "check_tolerance",
@@ -47,4 +51,5 @@ __all__ = [
     "column_names",
     "explain_refusal",
     "is_mapped",
+    "number_labels",
 ]

@@ -1,0 +1,85 @@
+"""A test of whether the data thins out between two centres.
+
+Rows in a prism around the line through the centres are counted along that line. If the data is
+log-concave, as any Gaussian or uniform convex body is, so are the counts: they have no valley.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._types import Indices, Matrix, Vector
+
+STEPS, MARGIN, WINDOW = 12, 6, 4  # bins: between the centres, beyond each, and counted together
+N_BINS = STEPS + 2 * MARGIN
+REACH = N_BINS / STEPS / 2
+MIDDLE = (N_BINS - WINDOW) // 2
+VALLEY_WINDOWS = (MIDDLE - 2, MIDDLE, MIDDLE + 2)  # off centre too, for unequal diameters
+
+
+class Valleys:
+    """`sizes` counts each cluster's rows in the whole data, of which `rows` is a sample."""
+
+    def __init__(self, rows: _core.Rows, centers: Matrix, sizes: Indices) -> None:
+        self.X, self.centers = (np.asarray(each, np.float64) for each in (rows.array, centers))
+        self.sizes, self.n_threads = sizes, rows.n_threads
+        self.labels, self.squares = np.empty(rows.n, np.int32), np.empty(rows.n)
+        _core.assign(rows, centers, self.labels, self.squares)
+        self.weights = rows.weights
+        if rows.weights is not None:  # scaled so that counts vary as counts of rows would (Kish)
+            shares = rows.weights / rows.weights.sum()
+            self.weights = shares / (shares @ shares)
+
+    def depth(self, first: int, second: int) -> float:
+        """How far counts between two centres fall below those beside them, in standard errors."""
+        windows = np.convolve(self.count_along(first, second), np.ones(WINDOW), "valid").tolist()
+        return max(
+            significance(max(windows[: at - WINDOW + 1]), windows[at], max(windows[at + WINDOW :]))
+            for at in VALLEY_WINDOWS
+        )
+
+    def count_along(self, first: int, second: int) -> Indices:
+        origin = self.centers[first]
+        axis = self.centers[second] - origin
+        square = axis @ axis
+
+        def place(points: Vector) -> Vector:
+            """On the line, from 0 at the first centre to 1 at the second."""
+            return np.asarray((np.einsum("ij,j->i", points, axis) - origin @ axis) / square)
+
+        along = place(self.X)
+        # A row pulls its centre, and so the line, towards itself. With many features that alone
+        # would dig a valley, so the pull is taken back.
+        for end, cluster in enumerate((first, second)):
+            if self.sizes[cluster] > 1:
+                own = np.flatnonzero(self.labels == cluster)
+                across = self.squares[own] / square - (along[own] - end) ** 2
+                along[own] += across * ((1 - 2 * end) / (self.sizes[cluster] - 1))
+        inside = np.flatnonzero(np.abs(along - 0.5) < REACH)
+
+        # The prism: seen along the line, rows that are nearer to it than to any centre beside it.
+        places = place(self.centers)
+        beside = np.abs(places - 0.5) < REACH
+        beside[[first, second]] = False
+        if beside.any() and len(inside):
+            level = np.vstack([origin, self.centers[beside] - places[beside, None] * axis])
+            nearest = np.empty(len(inside), np.int32)
+            _core.assign(_core.Rows(self.X.take(inside, axis=0), self.n_threads), level, nearest)
+            inside = inside[nearest == 0]
+        bins = (along[inside] * STEPS + MARGIN).astype(np.intp)
+        weights = None if self.weights is None else self.weights[inside]
+        return np.bincount(bins, weights, N_BINS)
+
+
+def significance(left: float, middle: float, right: float) -> float:
+    """The square root of a Poisson count has a variance of 1/4, whatever its mean."""
+    left, right = max(left, 1), max(right, 1)  # the sample may have missed a small cluster
+    expected = min(left, right)
+    # A few far rows cannot prove a valley by their own count. Log-concavity puts the middle above
+    # the geometric mean, which is trusted only for a deep valley, as heavy tails break that rule.
+    if middle < expected / 2:
+        expected = math.sqrt(left * right)
+    return math.sqrt(2 * expected) - math.sqrt(2 * middle)
