@@ -72,42 +72,35 @@ def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Ma
 
 
 def in_turn(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
-    engine = None
     for number, run in enumerate(runs, 1):
         if options.verbose:
             options.show(f"Start {number} of {len(runs)}, with {k} clusters")
-        centers = run.start(rows)  # before the engine, so that their buffers are not held together
-        engine = engine or _core.Engine(rows, k)
-        yield solve(engine, centers, options, run.search_seed, is_last=number == len(runs))
+        yield solve(rows, k, run, options)
 
 
 def side_by_side(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
     """One restart to a thread, in waves, so that few solutions are held at once."""
-    engines: dict[int, _core.Engine] = {}
     wave: dict[int, Solution] = {}
 
-    def run(index: int, worker: int) -> None:
-        if worker not in engines:
-            own_rows = _core.Rows(rows.array, 1, rows.weights, cacheable=True)
-            engines[worker] = _core.Engine(own_rows, k)
-        engine, (start, seed) = engines[worker], runs[first + index]
-        wave[index] = solve(engine, start(engine.rows), options, seed, is_last=False)
+    def solve_alone(index: int) -> None:
+        own_rows = _core.Rows(rows.array, 1, rows.weights, cacheable=True)
+        wave[index] = solve(own_rows, k, runs[first + index], options)
 
     for first in range(0, len(runs), size := 8 * rows.n_threads):
         count = min(size, len(runs) - first)
-        _core.run_side_by_side(run, count, rows.n_threads)
+        _core.run_side_by_side(solve_alone, count, rows.n_threads)
         yield from (wave.pop(index) for index in range(count))
 
 
-def solve(
-    engine: _core.Engine, centers: Matrix, options: Options, seed: int, is_last: bool
-) -> Solution:
+def solve(rows: _core.Rows, k: int, run: Run, options: Options) -> Solution:
+    centers = run.start(rows)  # before the engine, so that their buffers are not held together
+    engine = _core.Engine(rows, k)
     engine.start(centers)
     report = partial(show_iteration, options) if options.verbose else None
     engine.lloyd(options.max_iter, options.tol, report)
     n_iter = engine.n_iter
-    refine(engine, options, seed)
-    return read_solution(engine, n_iter, copy=not is_last)
+    refine(engine, options, run.search_seed)
+    return read_solution(engine, n_iter, copy=False)
 
 
 def read_solution(engine: _core.Engine, n_iter: int, copy: bool) -> Solution:

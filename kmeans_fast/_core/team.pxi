@@ -58,7 +58,7 @@ cdef void guarded_task(void *team, int64_t index, int worker) noexcept nogil:
 
 
 def run_side_by_side(function, int64_t n_calls, int n_threads):
-    """Call `function(index, worker)` for each index, on the pool. An error stops later calls."""
+    """Call `function(index)` for each index, on the pool. An error stops later calls."""
     cdef list errors = []
     cdef tuple job = (function, errors)
     with nogil:
@@ -71,6 +71,6 @@ cdef void python_task(void *job, int64_t index, int worker) noexcept with gil:
     function, errors = <tuple>job
     try:
         if not errors:
-            function(index, worker)
+            function(index)
     except BaseException as error:
         errors.append(error)
