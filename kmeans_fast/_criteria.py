@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._sample import Sample, distances
+from kmeans_fast._sample import Sample, select
 from kmeans_fast._silhouette import silhouettes
 from kmeans_fast._types import Indices, Matrix, Vector
 
@@ -61,6 +61,13 @@ def closest_rivals(centers: Matrix, radii: Vector) -> tuple[Indices, Vector]:
     return rivals, similarity
 
 
+def distances(rows: _core.Rows, points: Matrix) -> Vector:
+    """From each row to each point, in float64, whose range holds the squares."""
+    out = np.empty((rows.n, len(points)), points.dtype)
+    _core.transform(rows, points, out)
+    return out.astype(np.float64, copy=False)
+
+
 def sampled_silhouettes(sample: Sample, all_centers: Sequence[Matrix]) -> Vector:
     rows, scores = sample.rows(SILHOUETTE_ROWS), np.empty(len(all_centers))
     for first in range(0, len(all_centers), BATCH):
@@ -68,7 +75,10 @@ def sampled_silhouettes(sample: Sample, all_centers: Sequence[Matrix]) -> Vector
         labels = np.empty((len(batch), rows.n), np.int32)
         for centers, out in zip(batch, labels, strict=True):
             _core.assign(rows, centers, out)
-        means = np.average(silhouettes(rows, labels, sample.repeats), axis=1, weights=rows.weights)
+        order = np.lexsort(labels)  # rows that no labelling parts are then summed together
+        grouped = select(rows, order)
+        values = silhouettes(grouped, labels.take(order, axis=1), sample.repeats)
+        means = np.average(values, axis=1, weights=grouped.weights)
         defined = np.ptp(labels, axis=1) > 0
         scores[first : first + BATCH] = np.where(defined, means, np.nan)
     return scores

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._types import Matrix, Vector
+from kmeans_fast._types import Indices
 
 MOST_ROWS = 100_000
 
@@ -24,19 +24,16 @@ class Sample:
         self.order = np.random.default_rng(seed).choice(usable, min(self.n_rows, MOST_ROWS), False)
         self.repeats = weights is None or bool((weights == np.rint(weights)).all())
         self.count = float(weights.sum() if weights is not None and self.repeats else self.n_rows)
-        self.latest: _core.Rows | None = None
+        self.gathered = select(rows, self.order[:1])
 
     def rows(self, size: int) -> _core.Rows:
         """The first `size` rows, or all if there are fewer."""
-        chosen, source = self.order[:size], self.source
-        if self.latest is None or self.latest.n != len(chosen):
-            weights = None if source.weights is None else source.weights[chosen]
-            self.latest = _core.Rows(source.array.take(chosen, axis=0), source.n_threads, weights)
-        return self.latest
+        if self.gathered.n < min(size, len(self.order)):
+            self.gathered = select(self.source, self.order[:size])
+        return select(self.gathered, slice(size))
 
 
-def distances(rows: _core.Rows, points: Matrix) -> Vector:
-    """From each row to each point, in float64, whose range holds the squares."""
-    out = np.empty((rows.n, len(points)), points.dtype)
-    _core.transform(rows, points, out)
-    return out.astype(np.float64, copy=False)
+def select(rows: _core.Rows, chosen: Indices | slice) -> _core.Rows:
+    """Some of the rows, with their weights."""
+    X = rows.array[chosen] if isinstance(chosen, slice) else rows.array.take(chosen, axis=0)
+    return _core.Rows(X, rows.n_threads, None if rows.weights is None else rows.weights[chosen])

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._sample import select
 from kmeans_fast._types import Indices, Matrix, Vector
 
 STEPS, MARGIN, WINDOW = 12, 6, 4  # bins: between the centres, beyond each, and counted together
@@ -24,10 +25,8 @@ class Valleys:
     """`sizes` counts each cluster's rows in the whole data, of which `rows` is a sample."""
 
     def __init__(self, rows: _core.Rows, centers: Matrix, sizes: Indices) -> None:
-        self.X, self.centers = (np.asarray(each, np.float64) for each in (rows.array, centers))
-        self.sizes, self.n_threads = sizes, rows.n_threads
-        self.labels, self.squares = np.empty(rows.n, np.int32), np.empty(rows.n)
-        _core.assign(rows, centers, self.labels, self.squares)
+        self.rows = _core.Rows(np.asarray(rows.array, np.float64), rows.n_threads)
+        self.centers, self.sizes = np.asarray(centers, np.float64), sizes
         self.weights = rows.weights
         if rows.weights is not None:  # scaled so that counts vary as counts of rows would (Kish)
             shares = rows.weights / rows.weights.sum()
@@ -46,32 +45,35 @@ class Valleys:
         axis = self.centers[second] - origin
         square = axis @ axis
 
-        def place(points: Vector) -> Vector:
+        def place(points: Matrix) -> Vector:
             """On the line, from 0 at the first centre to 1 at the second."""
             return np.asarray((np.einsum("ij,j->i", points, axis) - origin @ axis) / square)
-
-        along = place(self.X)
-        # A row pulls its centre, and so the line, towards itself. With many features that alone
-        # would dig a valley, so the pull is taken back.
-        for end, cluster in enumerate((first, second)):
-            if self.sizes[cluster] > 1:
-                own = np.flatnonzero(self.labels == cluster)
-                across = self.squares[own] / square - (along[own] - end) ** 2
-                along[own] += across * ((1 - 2 * end) / (self.sizes[cluster] - 1))
-        inside = np.flatnonzero(np.abs(along - 0.5) < REACH)
 
         # The prism: seen along the line, rows that are nearer to it than to any centre beside it.
         places = place(self.centers)
         beside = np.abs(places - 0.5) < REACH
-        beside[[first, second]] = False
-        if beside.any() and len(inside):
-            level = np.vstack([origin, self.centers[beside] - places[beside, None] * axis])
-            nearest = np.empty(len(inside), np.int32)
-            _core.assign(_core.Rows(self.X.take(inside, axis=0), self.n_threads), level, nearest)
-            inside = inside[nearest == 0]
+        beside[first] = beside[second] = False
+        level = np.concatenate([origin[None], (self.centers - places[:, None] * axis)[beside]])
+        nearest = np.empty(self.rows.n, np.int32)
+        _core.assign(self.rows, level, nearest)
+        prism = (nearest == 0).nonzero()[0]
+        if not len(prism):
+            return np.zeros(N_BINS, np.int64)
+        rows = select(self.rows, prism)
+        labels, squares = nearest[: rows.n], np.empty(rows.n)
+        _core.assign(rows, self.centers, labels, squares)
+
+        # A row pulls its centre, and so the line, towards itself. With many features that alone
+        # would dig a valley, so the pull is taken back.
+        along, pulls = place(rows.array), np.zeros(len(self.centers))
+        for cluster, sign in (first, 1), (second, -1):
+            pulls[cluster] = sign / (self.sizes[cluster] - 1 or math.inf)
+        along += (squares / square - (along - (labels == second)) ** 2) * pulls.take(labels)
+        inside = np.abs(along - 0.5) < REACH
         bins = (along[inside] * STEPS + MARGIN).astype(np.intp)
-        weights = None if self.weights is None else self.weights[inside]
-        return np.bincount(bins, weights, N_BINS)
+        return np.bincount(
+            bins, None if self.weights is None else self.weights[prism[inside]], N_BINS
+        )
 
 
 def significance(left: float, middle: float, right: float) -> float:

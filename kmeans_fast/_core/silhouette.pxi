@@ -15,6 +15,7 @@ cdef class Silhouettes:
     """`labels` has one row for each labelling, numbered below `k`; `out` has the same shape.
 
     With `repeats`, a weight is a number of copies, and a row's copies are among its neighbours.
+    Many labellings are quickest if rows that agree in all of them are adjacent.
     """
 
     cdef Rows rows
@@ -24,6 +25,7 @@ cdef class Silhouettes:
     cdef int64_t k, n_sums
     cdef bint repeats
     cdef double *sizes  # per labelling and cluster
+    cdef char *joins_next  # per row: whether the next has the same label in every labelling
     cdef double *sums  # per thread, labelling, cluster and lane
     cdef char *scratch  # per thread: a slab, then its distances
 
@@ -35,6 +37,10 @@ cdef class Silhouettes:
         for labelling in range(self.labels.shape[0]):
             for i in range(rows.n):
                 self.sizes[labelling * k + self.labels[labelling, i]] += rows.weight(i)
+        self.joins_next = <char *>self.arena.zeros(rows.n, 1)
+        if len(labels) > 1:
+            for i in np.flatnonzero(~np.diff(labels).any(axis=0)):
+                self.joins_next[i] = True
 
     def fill(self, out):
         cdef int64_t n = self.rows.n, d = self.rows.d
@@ -51,7 +57,6 @@ cdef class Silhouettes:
         cdef char *slab = self.scratch + worker * (d + STREAM_ROWS) * SLAB * sizeof(double)
         cdef char *distances = slab + d * SLAB * sizeof(double)
         cdef double *sums = self.sums + worker * self.n_sums * SLAB
-        cdef const double *weights
         cdef kf_rows view
         fill_slabs(slab, self.rows.row(first), min(SLAB, n - first), d, item)
         memset(sums, 0, self.n_sums * SLAB * sizeof(double))
@@ -60,14 +65,10 @@ cdef class Silhouettes:
             if not self.rows.kernels.transform(&view, count, slab, SLAB, distances):
                 self.rows.team.report_out_of_range()
                 return
-            weights = skip_weights(self.rows.weight_data, start)
-            for labelling in range(self.labels.shape[0]):
-                if item == 4:
-                    add_by_label(<float *>distances, &self.labels[labelling, start], weights,
-                                 count, sums + labelling * self.k * SLAB)
-                else:
-                    add_by_label(<double *>distances, &self.labels[labelling, start], weights,
-                                 count, sums + labelling * self.k * SLAB)
+            if item == 4:
+                add_by_label(self, <float *>distances, start, count, sums)
+            else:
+                add_by_label(self, <double *>distances, start, count, sums)
             start += count
         for labelling in range(self.labels.shape[0]):
             for lane in range(min(SLAB, n - first)):
@@ -94,12 +95,27 @@ cdef void silhouette_task(void *job, int64_t slab, int worker) noexcept nogil:
 
 
 cdef inline void add_by_label(
-    const real *distances, const int32_t *labels, const double *weights, int64_t count, double *sums
+    Silhouettes job, const real *distances, int64_t start, int64_t count, double *sums
 ) noexcept nogil:
-    cdef int64_t i, lane
-    cdef double weight
-    cdef double *total
+    """Rows that agree in every labelling are summed once, and not once for each labelling."""
+    cdef double[SLAB] joined
+    cdef int64_t i, labelling
+    if job.labels.shape[0] == 1:
+        for i in range(count):
+            add_lanes(sums + job.labels[0, start + i] * <int64_t>SLAB, distances + i * SLAB,
+                      job.rows.weight(start + i))
+        return
+    memset(joined, 0, sizeof(joined))
     for i in range(count):
-        total, weight = sums + labels[i] * <int64_t>SLAB, weights[i] if weights else 1
-        for lane in range(SLAB):
-            total[lane] += weight * distances[i * SLAB + lane]
+        add_lanes(&joined[0], distances + i * SLAB, job.rows.weight(start + i))
+        if i + 1 == count or not job.joins_next[start + i]:
+            for labelling in range(job.labels.shape[0]):
+                add_lanes(sums + (labelling * job.k + job.labels[labelling, start + i]) * SLAB,
+                          &joined[0], 1)
+            memset(joined, 0, sizeof(joined))
+
+
+cdef inline void add_lanes(double *total, const real *values, double weight) noexcept nogil:
+    cdef int64_t lane
+    for lane in range(SLAB):
+        total[lane] += weight * values[lane]
