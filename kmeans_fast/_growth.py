@@ -22,6 +22,7 @@ CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
 # while k is small.
 N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 6, 24
 N_RUNNERS_UP, RUNNER_UP = 2, 0.5  # lesser splits are tried if they gain this share of the best
+WORTH_A_RACE = 0.03  # and this share of the WCSS; the swaps choose well enough among smaller ones
 MOST_ROWS_POLISHED = 1000  # with so few, moving a single row can matter, and costs little
 RIVAL_TOL = 1e-4  # rival starts end close together, so they run longer than a swap's trial
 OUTLYING = 25  # times the mean squared distance
@@ -96,18 +97,18 @@ class Growth:
         count = min(k - len(centers), (len(centers) + 1) // 2)
 
         def split(chosen: list[int], *added: Matrix) -> Matrix:
-            grown = np.vstack([centers, halves[chosen, 1], *added])
+            grown = np.concatenate([centers, halves[chosen, 1], *added])
             grown[chosen] = halves[chosen, 0]
             return grown
 
         *others, least = order[:count].tolist()
         starts = [split([*others, least])]
         for rival in order[count : count + N_RUNNERS_UP].tolist():
-            if gains[rival] > RUNNER_UP * gains[least]:
+            if gains[rival] > max(RUNNER_UP * gains[least], WORTH_A_RACE * last.solution.wcss):
                 starts.append(split([*others, rival]))
         mean_square = last.solution.wcss / sum(last.weights)
         if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
-            starts.append(split(others, self.rows.array[last.review.farthest_row]))
+            starts.append(split(others, self.rows.array[[last.review.farthest_row]]))
         return starts
 
     def scout(self, review: _core.Review, starts: list[Matrix]) -> Matrix:
