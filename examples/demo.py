@@ -1,4 +1,4 @@
-"""Sweep the number of clusters on generated data, then fit one model."""
+"""Sweep the number of clusters on generated data, then fit the recommended one."""
 
 import time
 
@@ -19,13 +19,13 @@ def main() -> None:
     start = time.perf_counter()
     sweep = kf.elbow(X, range(1, 11), random_state=0)
     print(f"\nElbow sweep, in {time.perf_counter() - start:.2f} s")
-    print(f"{'k':>3} {'WCSS':>12}")
-    for k, wcss in zip(sweep.ks, sweep.wcss, strict=True):
-        print(f"{k:>3} {wcss:>12,.0f}  {'#' * round(50 * wcss / sweep.wcss[0])}")
+    print(sweep)
+    if sweep.best_k is None:
+        return
 
     start = time.perf_counter()
-    model = kf.KMeans(N_GROUPS, random_state=0).fit(X)
-    print(f"\nFit with {N_GROUPS} clusters, in {time.perf_counter() - start:.3f} s")
+    model = kf.KMeans(sweep.best_k, random_state=0).fit(X)
+    print(f"\nFit with {sweep.best_k} clusters, in {time.perf_counter() - start:.3f} s")
     print(f"Iterations:          {model.n_iter_}")
     print(f"Cluster sizes:       {model.cluster_sizes_.tolist()}")
     print(f"Variance explained:  {1 - model.inertia_ / model.total_ss_:.1%}")

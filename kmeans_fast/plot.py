@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from kmeans_fast._criteria import LOWER_IS_BETTER
 from kmeans_fast._projection import Plane
 from kmeans_fast._silhouette import silhouette_samples
-from kmeans_fast._types import Indices, Labels, Vector
+from kmeans_fast._types import Indices, Labels, Matrix, Vector
 from kmeans_fast._validation import (
     check_count,
     check_finite,
@@ -31,6 +31,7 @@ try:
     from matplotlib import colormaps, pyplot
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
 except ModuleNotFoundError as error:
     if str(error.name).partition(".")[0] != "matplotlib":
@@ -56,6 +57,7 @@ _TITLES = {
     "gap": "gap",
 }
 _MOST_POINTS, _LEAST_PER_CLUSTER, _MOST_NAMED = 20_000, 20, 30
+_MOST_IN_LEGEND = 18  # colours repeat after so many
 
 
 def elbow(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
@@ -99,18 +101,21 @@ def clusters(
 
     Above 20,000 rows a sample is drawn, in which every cluster appears.
     """
-    rows = check_matrix(X)
-    check_finite(rows, "X")
+    rows = _finite_matrix(X, "X")
     names = check_names(column_names(X) if feature_names is None else feature_names, rows.shape[1])
     kinds, numbers = number_labels(labels, len(rows))
     if centers is not None:
-        centers = check_matrix(centers, "centers")
+        centers = _finite_matrix(centers, "centers")
         check_width(rows, centers, "centers")
     plane, shown = Plane(rows), _some_rows(numbers, _MOST_POINTS)
-    # Integers keep their own colour, even if some clusters are absent.
-    shades = kinds[numbers[shown]] if kinds.dtype.kind in "iu" else numbers[shown]
-    ax = _axes(ax)
-    _scatter(ax, plane.place(rows[shown], jitter=True), shades)
+    ax, shades = _axes(ax), _shades(kinds)
+    _scatter(ax, plane.place(rows[shown], jitter=True), shades[numbers[shown]])
+    if (centers is None or shades is not kinds) and len(kinds) <= _MOST_IN_LEGEND:
+        keys = [Patch(color=tuple(color)) for color in _colors(shades)]
+        legend = ax.legend(
+            keys, map(str, kinds), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1)
+        )
+        pyplot.setp(legend.get_texts(), **_PLAIN)
     if centers is not None:
         points = plane.place(centers)
         _mark(ax, points)
@@ -129,17 +134,16 @@ def silhouettes(
     X: ArrayLike, labels: ArrayLike, *, sample_size: int = 5000, ax: Axes | None = None
 ) -> Axes:
     """Each cluster's silhouettes in order, and their mean. Large X is sampled."""
-    rows = check_matrix(X)
-    check_finite(rows, "X")
+    rows = _finite_matrix(X, "X")
     kinds, numbers = number_labels(labels, len(rows))
     size = check_count(sample_size, "sample_size", least=3)
     shown = np.random.default_rng(0).choice(len(rows), min(size, len(rows)), replace=False)
     values, numbers = silhouette_samples(rows[shown], numbers[shown]), numbers[shown]
-    ax, top, ticks = _axes(ax), 0.0, {}
+    ax, top, ticks, shades = _axes(ax), 0.0, {}, _shades(kinds)
     for number in np.unique(numbers):
         own = np.sort(values[numbers == number])[::-1]
         edges = top + np.arange(len(own) + 1)
-        ax.stairs(own, edges, orientation="horizontal", fill=True, color=_colors(number))
+        ax.stairs(own, edges, orientation="horizontal", fill=True, color=_colors(shades[number]))
         ticks[edges.mean()], top = str(kinds[number]), edges[-1] + len(shown) / 100
     step = 1 + len(ticks) // _MOST_NAMED
     ax.set_yticks([*ticks][::step], [*ticks.values()][::step], **_PLAIN)
@@ -208,6 +212,12 @@ def steps(trace: Trace, *, n_steps: int = 8, ax: Sequence[Axes] | None = None) -
     return figure
 
 
+def _finite_matrix(values: ArrayLike, name: str) -> Matrix:
+    matrix = check_matrix(values, name)
+    check_finite(matrix, name)
+    return matrix
+
+
 def _axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
 
@@ -220,6 +230,11 @@ def _over_k(sweep: Sweep, ax: Axes | None, ylabel: str) -> Axes:
     if sweep.best_k is not None:
         ax.axvline(sweep.best_k, color="grey", linestyle="--", linewidth=1)
     return ax
+
+
+def _shades(kinds: NDArray[Any]) -> NDArray[Any]:
+    """Each label's colour number. Integers keep their own, even if some clusters are absent."""
+    return kinds if kinds.dtype.kind in "iu" else np.arange(len(kinds))
 
 
 def _colors(numbers: NDArray[Any]) -> NDArray[np.float64]:
@@ -251,4 +266,6 @@ def _some_rows(numbers: Labels, size: int) -> Indices:
 def _note_sample(ax: Axes, n_shown: int, n_rows: int) -> None:
     if n_shown < n_rows:
         note = f"{n_shown:,} of {n_rows:,} rows"
-        ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", va="bottom", size="small")
+        ax.annotate(
+            note, (0.98, 0.02), xycoords="axes fraction", ha="right", size="small", bbox=_BADGE
+        )

@@ -75,13 +75,24 @@ def test_users_text_is_not_read_as_a_formula():
     assert plot.clusters(frame, TRUTH).get_xlabel() == names[0]
     ticks = plot.profile(kf.KMeans(3, random_state=0).fit(frame)).get_xticklabels()
     assert [tick.get_text() for tick in ticks] == names
-    plot.silhouettes(frame, np.array(names)[TRUTH % 2])
+    labels = np.array(names)[TRUTH % 2]
+    plot.silhouettes(frame, labels)
+    assert [text.get_text() for text in plot.clusters(X, labels).get_legend().get_texts()] == names
     draw_all()
+
+
+def test_a_cluster_has_one_colour_in_every_picture():
+    labels = np.array([-1, 2, 5])[TRUTH]
+    points = plot.clusters(X, labels).collections[0].get_facecolors()
+    bars = plot.silhouettes(X, labels).patches
+    assert {bar.get_facecolor() for bar in bars} == set(map(tuple, points))
 
 
 def test_errors():
     with pytest.raises(ValueError, match="1 names for 4 features"):
         plot.clusters(X, TRUTH, feature_names=["a"])
+    with pytest.raises(ValueError, match="centers has NaN"):
+        plot.clusters(X, TRUTH, np.full((3, 4), np.nan))
     with pytest.raises(kf.NotFittedError):
         plot.profile(kf.KMeans())
 
@@ -95,6 +106,13 @@ def test_without_matplotlib_the_error_names_the_install_command():
 def test_the_examples_run(name):
     runpy.run_path(str(EXAMPLES / f"{name}.py"))
     assert plt.get_fignums()
+
+
+def test_the_demo_fits_the_k_that_it_finds(capsys):
+    runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
+    output = capsys.readouterr().out
+    assert "best_k = 6" in output
+    assert "Fit with 6 clusters" in output
 
 
 def test_every_remedy_in_the_example_of_failures_works():
