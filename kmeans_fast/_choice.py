@@ -62,6 +62,10 @@ def choose(
     if best != last and most_parted(last, more_than=0 if best is None else ks[best]):
         best, reason = last, "valleys still part most of the clusters"
 
+    untried = set(range(2, ks[-1])).difference(ks)
+    if best is None and untried:
+        reason = f"no clusters found at these k, which skip {min(untried)}, so try every k from 2"
+        return Choice(None, reason)
     if best is None:
         return Choice(None, f"no clusters found: at no k up to {ks[-1]} do valleys keep them apart")
     if best == last and is_exhausted:
@@ -70,6 +74,8 @@ def choose(
         reason += "; this is the end of the range, so try larger k"
     elif best == 0 and ks[0] > 2:
         reason += "; this is the lower end of the range, so try smaller k"
+    elif untried & {ks[best] - 1, ks[best] + 1}:
+        reason += "; ks skips a neighbour of it, so try every k nearby"
     return Choice(ks[best], reason)
 
 

@@ -149,7 +149,6 @@ def elbow(
     with Guard(rows.array), Progress(checked.verbose) as progress:
         sample = Sample(rows, seed)
         for solution, engine, weights, review in grow(rows, wanted, quiet, seed + 1):
-            warn_if_unfinished(solution, checked, stacklevel=2)
             solutions.append(solution._replace(labels=NO_LABELS))
             rivals = _criteria.closest_rivals(solution.centers, review.radii)
             candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
@@ -160,20 +159,28 @@ def elbow(
 
         names = column_names(X)
         models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]
+        if not (isinstance(checked.init, str) or callable(checked.init)):
+            for model in models[1:]:  # the given centres suit the first k alone
+                model.init = model.cluster_centers_
         found = np.array([model.n_clusters for model in models])
         wcss = np.array([model.inertia_ for model in models])
         similarity = [candidate.similarity.mean() for candidate in candidates]
+        # With a cluster for every row these scores are perfect or zero, whatever the data.
+        comparable = (found > 1) & (found < sample.count)
+        silhouettes = _criteria.sampled_silhouettes(sample, [each.centers for each in solutions])
         scores = {
             "elbow": _criteria.bends(found, wcss),
             "calinski_harabasz": _criteria.calinski_harabasz(
                 found, wcss, solutions[0].total_ss, sample.count
             ),
             "bic": np.array(bics),
-            "davies_bouldin": np.where(found > 1, similarity, np.nan),
-            "silhouette": _criteria.sampled_silhouettes(sample, [s.centers for s in solutions]),
+            "davies_bouldin": np.where(comparable, similarity, np.nan),
+            "silhouette": np.where(comparable, silhouettes, np.nan),
         }
         gap_errors = None
         if gap:
             scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 2, progress)
         choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
+    for solution in solutions:  # only now, as a warning would break into the line of progress
+        warn_if_unfinished(solution, checked, stacklevel=2)
     return Sweep(rows.array, models, scores, gap_errors, choice)

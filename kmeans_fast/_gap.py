@@ -48,6 +48,10 @@ def box_sides(rows: _core.Rows) -> Vector:
 
 
 def pick_by_gap(ks: Indices, gaps: Vector, errors: Vector) -> int | None:
-    """The first k whose gap is within a standard error of the next one's, or above it."""
-    enough = np.flatnonzero(gaps[:-1] >= gaps[1:] - errors[1:])
+    """The first k whose gap is within a standard error of the next one's, or above it.
+
+    If the gap rises to the end, the last k is taken, as in R's `cluster::maxSE`.
+    """
+    rises = np.append(gaps[:-1] < gaps[1:] - errors[1:], False)
+    enough = np.flatnonzero(~rises & ~np.isnan(gaps))
     return int(ks[enough[0]]) if len(enough) else None

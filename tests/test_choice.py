@@ -80,3 +80,10 @@ def test_the_end_of_the_range_is_named(end):
     assert "end of the range" in sweep.reason
     assert "end of the range" not in sweep_to(13, X).reason
     assert "lower end" in kf.elbow(X, range(12, 20), random_state=0).reason
+
+
+def test_the_reason_owns_up_to_skipped_ks():
+    X = around(spaced(4, 3, 9))
+    assert "skip 2" in kf.elbow(X, [1, 10, 20], random_state=0).reason
+    assert "skips a neighbour" in kf.elbow(X, [2, 4, 8], random_state=0).reason
+    assert "skip" not in kf.elbow(X, [1, 3, 4, 5, 8], random_state=0).reason

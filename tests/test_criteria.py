@@ -1,10 +1,11 @@
-"""Each criterion against scikit-learn, or against its paper's formula."""
+"""Each criterion against scikit-learn, R, or its paper's formula."""
 
 import numpy as np
 import pytest
 from datasets import blobs
 from scipy.stats import norm
-from sklearn import cluster, metrics
+from sklearn import metrics
+from sklearn.datasets import load_iris
 
 import kmeans_fast as kf
 
@@ -63,20 +64,39 @@ def test_a_power_law_has_no_elbow():
     np.testing.assert_allclose(sweep.scores["elbow"], [np.nan, 1, 1, 1, np.nan], atol=0.03)
 
 
-def test_the_gap_follows_its_paper():
-    sweep = kf.elbow(X, range(1, 7), gap=True, random_state=0)
-    centred, rng = X - X.mean(axis=0), np.random.default_rng(0)
-    turned = centred @ np.linalg.svd(centred, full_matrices=False)[2].T
-    noises = rng.uniform(turned.min(axis=0), turned.max(axis=0), (20, *X.shape))
-    logs = np.log(
-        [
-            [cluster.k_means(noise, k, n_init=2, random_state=0)[2] for k in sweep.ks]
-            for noise in noises
-        ]
-    )
-    np.testing.assert_allclose(sweep.scores["gap"], logs.mean(0) - np.log(sweep.wcss), atol=0.04)
-    np.testing.assert_allclose(sweep.gap_errors, logs.std(0) * np.sqrt(1.05), rtol=0.6)
-    assert sweep.picks["gap"] == 4
+def test_bic_is_mclusts_but_for_the_unbiased_variance():
+    # R 4.2.2, mclust 6.0.0, on the best partitions of iris, with z = unmap(labels):
+    #   p <- mstep(data=X, modelName="EII", z=z)$parameters
+    #   logs <- cdens(data=X, modelName="EII", parameters=p, logarithm=TRUE)
+    #   -bic("EII", sum(z * sweep(logs, 2, log(p$pro), "+")), 150, 4, k)
+    expected = np.array([1804.085438, 1125.220752, 884.0344082, 801.4794684])
+    ks, n, d = np.arange(1, 5), 150, 4
+    expected += n * d * np.log(n / (n - ks)) - d * ks  # mclust divides WCSS by n, and not n - k
+    sweep = kf.elbow(load_iris().data, ks, random_state=0)
+    np.testing.assert_allclose(sweep.scores["bic"], expected, rtol=1e-8)
+
+
+def test_the_gap_is_that_of_r():
+    # R 4.2.2, cluster 2.1.4, on scikit-learn's iris, after set.seed(1):
+    #   g <- clusGap(X, kmeans, K.max=8, B=200, d.power=2, spaceH0="scaledPCA",
+    #                nstart=20, iter.max=50)$Tab
+    #   maxSE(g[, "gap"], g[, "SE.sim"], "Tibs2001SEmax") is 5
+    gaps = [0.0770, 0.5945, 0.8737, 1.0034, 1.0450, 1.0638, 1.0588, 1.0829]
+    errors = [0.0648, 0.0466, 0.0404, 0.0399, 0.0388, 0.0386, 0.0391, 0.0401]
+    sweep = kf.elbow(load_iris().data, range(1, 9), gap=True, random_state=0)
+    # A mean of 20 references is itself uncertain, by about 0.01.
+    np.testing.assert_allclose(sweep.scores["gap"], gaps, atol=0.035)
+    np.testing.assert_allclose(sweep.gap_errors, errors, rtol=0.3)
+    assert sweep.picks["gap"] == 5
+
+
+def test_a_gap_that_rises_to_the_end_picks_the_last_k():
+    assert kf.elbow(load_iris().data, range(1, 4), gap=True, random_state=0).picks["gap"] == 3
+
+
+def test_a_cluster_for_every_row_is_not_scored():
+    sweep = kf.elbow(X, [2, 4, len(X)], random_state=0)
+    assert np.isnan([scores[-1] for scores in sweep.scores.values()]).all()
 
 
 def test_the_gap_picks_one_cluster_in_noise_and_only_on_request():

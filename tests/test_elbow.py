@@ -66,10 +66,14 @@ def test_results_depend_on_neither_the_threads_nor_the_end_of_the_range(n):
     X, _ = blobs(n, 4, 6)
     weights = np.random.default_rng(0).random(n)
     short = kf.elbow(X, range(1, 6), sample_weight=weights, random_state=3, n_threads=1)
+    threaded = kf.elbow(X, range(1, 6), sample_weight=weights, random_state=3, n_threads=3)
     long = kf.elbow(X, range(1, 8), sample_weight=weights, random_state=3, n_threads=3)
     np.testing.assert_array_equal(short.wcss[:4], long.wcss[:4])
     for name, scores in short.scores.items():
-        np.testing.assert_array_equal(scores[:3], long.scores[name][:3])
+        # Silhouettes are summed in an order that follows the labels of every k.
+        rounding = 1e-13 if name == "silhouette" else 0
+        np.testing.assert_allclose(scores[:3], long.scores[name][:3], rtol=rounding)
+        np.testing.assert_array_equal(scores, threaded.scores[name])
     assert_sound(short, X, weights)
 
 
@@ -152,3 +156,8 @@ def test_the_result_prints_as_a_table():
 def test_errors(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_model_can_be_refitted_after_a_start_from_given_centres():
+    sweep = kf.elbow(X, range(2, 6), init=X[:2])
+    assert sweep.model(5).fit(X).inertia_ == pytest.approx(sweep.wcss[-1])

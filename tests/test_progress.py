@@ -1,6 +1,7 @@
 """Progress in a log, a terminal and a notebook."""
 
 import io
+import warnings
 from contextlib import redirect_stdout
 
 import pytest
@@ -44,3 +45,13 @@ def test_a_screen_gets_one_line_that_is_redrawn(stream, run, last):
     text = screen.getvalue()
     assert text.index("\n") == len(text) - 1
     assert text.rpartition("\r")[2].startswith(last)
+
+
+def test_warnings_wait_for_the_end_of_the_line():
+    with redirect_stdout(Terminal()) as screen, warnings.catch_warnings():
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *_: print("warning")
+        kf.elbow(X, range(1, 5), verbose=1, max_iter=1, refine=None)
+    line, *rest = screen.getvalue().rstrip().split("\n")
+    assert "warning" not in line
+    assert set(rest) == {"warning"}
