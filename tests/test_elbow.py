@@ -100,7 +100,7 @@ def test_rows_of_weight_zero_are_ignored():
 def test_options_reach_the_models(options):
     sweep = kf.elbow(X, range(2, 7), random_state=0, **options)
     assert_sound(sweep, X)
-    assert repr(sweep.model(3)) == repr(kf.KMeans(3, random_state=0, **options))
+    assert repr(sweep.model(2)) == repr(kf.KMeans(2, random_state=0, **options))
 
 
 def test_reaching_max_iter_warns():
