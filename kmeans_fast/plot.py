@@ -100,6 +100,7 @@ def clusters(
     """Rows coloured by cluster, on the first two principal axes if there are more features.
 
     Above 20,000 rows a sample is drawn, in which every cluster appears.
+    Labels other than integers get a legend.
     """
     rows = _finite_matrix(X, "X")
     names = check_names(column_names(X) if feature_names is None else feature_names, rows.shape[1])
@@ -110,7 +111,7 @@ def clusters(
     plane, shown = Plane(rows), _some_rows(numbers, _MOST_POINTS)
     ax, shades = _axes(ax), _shades(kinds)
     _scatter(ax, plane.place(rows[shown], jitter=True), shades[numbers[shown]])
-    if (centers is None or shades is not kinds) and len(kinds) <= _MOST_IN_LEGEND:
+    if shades is not kinds and len(kinds) <= _MOST_IN_LEGEND:
         keys = [Patch(color=tuple(color)) for color in _colors(shades)]
         legend = ax.legend(
             keys, map(str, kinds), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1)
