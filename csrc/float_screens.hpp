@@ -1,4 +1,4 @@
-// The two screens that work in float32, whatever the data's type.
+// The screens that multiply in float32, whatever the data's type.
 #pragma once
 
 #include "tile.hpp"

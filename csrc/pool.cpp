@@ -92,8 +92,9 @@ class Pool {
         // An offer not yet taken is withdrawn: nobody waits for a thread that has no core.
         for (int i = 1; i < n_active_; ++i)
             if (!workers_[i]->take_offer(Worker::idle)) workers_[i]->await(Worker::idle);
+        const bool ran = n_active_ > 0;
         busy_ = false;
-        return n_active_ > 0;
+        return ran;
     }
 
    private:

@@ -1,4 +1,4 @@
-// Runs either screen over picked rows and a panel of centres, and lists what it cannot rule out.
+// Runs a screen over picked rows and a panel of centres, and lists what it cannot rule out.
 #pragma once
 
 #include "byte_screen.hpp"

@@ -67,7 +67,7 @@ class KMeans:
     inertia_ : float
         The weighted sum of squared distances to those centres (WCSS).
     n_iter_ : int
-        Iterations from the best start, before any refinement.
+        Iterations from the best start, before any refinement; ``max_iter`` if not converged.
     converged_ : bool
         False if the fit stopped at ``max_iter``.
     cluster_sizes_ : int64 array of shape (n_clusters,)

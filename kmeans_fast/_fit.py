@@ -22,6 +22,8 @@ from kmeans_fast._validation import Guard, check_enough_rows
 # Values in X. Below the range a restart is over before a thread could take the GIL; above it,
 # splitting each pass keeps a thread busy.
 SIDE_BY_SIDE_LEAST, SIDE_BY_SIDE_MOST_PER_THREAD = 2_000, 50_000
+# Multiply-adds in a pass. Only the caller sees Ctrl-C, so the others' restarts must end soon.
+SIDE_BY_SIDE_MOST_WORK = 5_000_000
 LEAST_TOTAL_SS = 1e-280
 
 
@@ -45,14 +47,20 @@ class Solution(NamedTuple):
 def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
     check_enough_rows(k, rows.n, rows.weights)
     runs, given = draw_runs(rows, k, options)
-    small = SIDE_BY_SIDE_LEAST < rows.array.size < SIDE_BY_SIDE_MOST_PER_THREAD * rows.n_threads
-    together = small and len(runs) > 1 and rows.n_threads > 1 and not options.verbose
+    together = len(runs) > 1 and suits_side_by_side(rows, k, options)
     with Guard(rows.array, given, "init"), Progress(options.verbose) as progress:
         options = options._replace(show=progress.show) if options.verbose else options
         best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, runs, options))
         if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
             raise _core.OutOfRange
     return best
+
+
+def suits_side_by_side(rows: _core.Rows, k: int, options: Options) -> bool:
+    size, n_threads = rows.array.size, rows.n_threads
+    is_short = size * k < SIDE_BY_SIDE_MOST_WORK and options.refine != "deep"
+    is_small = SIDE_BY_SIDE_LEAST < size < SIDE_BY_SIDE_MOST_PER_THREAD * n_threads
+    return is_small and is_short and n_threads > 1 and not options.verbose
 
 
 def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Matrix | None]:
@@ -66,7 +74,7 @@ def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Ma
         given = starts[0](rows)
     if options.refine != "deep":
         return [Run(start, 0) for start in starts], given
-    # Drawn last, so that the starts are the same with and without the search.
+    # Not drawn between the starts, which must be the same with and without the search.
     stream = open_stream(options.random_state)
     return [Run(start, draw_seed(stream)) for start in starts], given
 
@@ -100,7 +108,7 @@ def solve(rows: _core.Rows, k: int, run: Run, options: Options) -> Solution:
     engine.lloyd(options.max_iter, options.tol, report)
     n_iter = engine.n_iter
     refine(engine, options, run.search_seed)
-    return read_solution(engine, n_iter, copy=False)
+    return read_solution(engine, n_iter if engine.converged else options.max_iter, copy=False)
 
 
 def read_solution(engine: _core.Engine, n_iter: int, copy: bool) -> Solution:

@@ -27,16 +27,23 @@ class Segments(NamedTuple):
 
 
 def optimal_centers(rows: _core.Rows, k: int, known_wcss: float) -> Matrix:
-    """The best centres, given the WCSS of any k clusters that are not all single points."""
+    """The best centres, given the WCSS of any k clusters, which must be positive."""
     values, weights = distinct_values(rows)
-    # Two neighbours that would cost more than the known WCSS by themselves are never together.
-    pair_weights = weights[:-1] * (weights[1:] / (weights[:-1] + weights[1:]))
-    gaps = np.flatnonzero(pair_weights * np.diff(values) ** 2 > 2 * known_wcss) + 1
-    segmenter = _core.Segmenter(values, weights, np.r_[0, gaps, len(values)])
+    if len(values) <= k:
+        return np.resize(values, (k, 1)).astype(rows.array.dtype)
+    segmenter = _core.Segmenter(values, weights, find_pieces(values, weights, known_wcss))
     starts = search_penalties(segmenter, len(values), k, known_wcss)[:-1]
+    del segmenter  # its buffers and the arrays below would together pass the memory promise
     offsets = values - np.repeat(values[starts], np.diff(np.r_[starts, len(values)]))
     shifts = np.add.reduceat(weights * offsets, starts) / np.add.reduceat(weights, starts)
     return np.asarray(values[starts] + shifts, rows.array.dtype)[:, None]
+
+
+def find_pieces(values: Vector, weights: Vector, known_wcss: float) -> Indices:
+    """Two neighbours that would cost more than the known WCSS by themselves are never together."""
+    pair_weights = weights[:-1] * (weights[1:] / (weights[:-1] + weights[1:]))
+    gaps = np.flatnonzero(pair_weights * np.diff(values) ** 2 > 2 * known_wcss) + 1
+    return np.concatenate([[0], gaps, [len(values)]])
 
 
 def distinct_values(rows: _core.Rows) -> tuple[Vector, Vector]:

@@ -63,7 +63,7 @@ def swap_by_estimates(best: Incumbent) -> None:
             merge(centers, weights, freed, heir)
             centers[split], centers[freed] = halves[split]
         if len(sure) == 1:
-            swaps.pop(0)
+            swaps.remove(sure[0])
         gain = best.challenge(centers)
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
 

@@ -55,3 +55,11 @@ def test_tied_solutions_splice_to_any_count_between(k):
     assert len(edges) == k + 1
     assert (edges[0], edges[-1]) == (0, 8)
     assert set(np.diff(edges)) == {1, 2}
+
+
+def test_fewer_distinct_values_than_clusters():
+    X = np.repeat(np.arange(6.0), 3)[:, None]
+    model = kf.KMeans(7, init=np.zeros((7, 1)), max_iter=1, refine="deep")
+    with pytest.warns(kf.ConvergenceWarning):
+        model.fit(X)
+    assert model.inertia_ == 0

@@ -106,3 +106,12 @@ def test_a_seed_repeats_on_every_path_and_thread_count(mode):
         assert engine.wcss() < before
         results.add(engine.copy_centers().tobytes())
     assert len(results) == 1
+
+
+def test_n_iter_agrees_with_the_warning_when_refinement_runs_out_of_iterations():
+    X = np.random.default_rng(70).normal(size=(600, 2))
+    plain = kf.KMeans(12, random_state=70, max_iter=12, refine=None).fit(X)
+    with pytest.warns(kf.ConvergenceWarning, match="max_iter=12"):
+        refined = kf.KMeans(12, random_state=70, max_iter=12).fit(X)
+    assert plain.n_iter_ < refined.n_iter_ == 12
+    assert refined.inertia_ < plain.inertia_

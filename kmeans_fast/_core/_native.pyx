@@ -10,7 +10,9 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBu
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, NAN, frexp, isfinite, isnan, ldexp, log2, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport (
+    INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
+)
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport make_heap, pop_heap, sort

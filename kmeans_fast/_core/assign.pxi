@@ -40,7 +40,7 @@ cdef class Assigner:
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
-        self.plan_blocks(n_groups, repeated)
+        self.plan_blocks(repeated)
         if repeated:
             rows.prepare(self.screen)
         if bounded:
@@ -65,7 +65,7 @@ cdef class Assigner:
                 lane.scratch = arena.ints(2 * self.bounds.stride)
         return self
 
-    cdef void plan_blocks(self, int64_t n_groups, bint repeated) noexcept:
+    cdef void plan_blocks(self, bint repeated) noexcept:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
         cdef int64_t n = self.rows.n, d = self.rows.d
         cdef double row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0

@@ -136,7 +136,6 @@ cdef class Bounds:
         cdef double reach = 2 + 4.5 / self.rows.d, beyond, within
         cdef int32_t center, i
         cdef float nearby
-        cdef bint near
         for center in range(self.k):
             self.measure_from(self.previous + center * self.rows.center_bytes, self.moved, n_moved)
             within, beyond, nearby = (reach * radii[center]) ** 2, INFINITY, 0

@@ -45,16 +45,21 @@ cdef class Engine:
         self.shifts, self.radii = self.arena.doubles(k), self.arena.doubles(k)
         self.variance = -1
 
+    cdef int load_centers(self, centers) except -1:
+        assert centers.shape == self.center_array.shape and centers.itemsize == self.rows.row_item
+        memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
+        return 0
+
     def start(self, centers):
         """Begin afresh from these centres."""
-        memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
+        self.load_centers(centers)
         self.assigner.forget()
         self.sums.restart(self.centers, self.rows.center_item)
         self.changed_share, self.surveyor = 1, None
 
     def move(self, centers):
         """Carry on from these centres. Bounds and sums are kept, so a local change costs little."""
-        memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
+        self.load_centers(centers)
         cdef int32_t cluster
         for cluster in range(self.k):
             self.sums.clusters[cluster].changed = True

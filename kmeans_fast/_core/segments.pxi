@@ -23,21 +23,23 @@ cdef class Segmenter:
     cdef const int64_t[::1] pieces
     cdef Moments *totals
     cdef double *least  # per end: the cost of the best segments up to it
-    cdef int64_t *starts  # per end: where the last of those segments starts
-    cdef int64_t *queue
-    cdef int64_t *takeovers  # per queued start: the first end at which it is the best
+    cdef int32_t *starts  # per end: where the last of those segments starts
+    cdef int32_t *queue
+    cdef int32_t *takeovers  # per queued start: the first end at which it is the best
 
     def __init__(
         self, const double[::1] values, const double[::1] weights, const int64_t[::1] pieces
     ):
         cdef int64_t n = len(values), piece, i
         cdef long double weight, offsets, squares, offset
+        if n >= INT32_MAX:
+            raise ValueError(f"X has {n} distinct values; refine='deep' takes under 2**31.")
         self.arena, self.pieces = Arena(), pieces
         self.totals = <Moments *>self.arena.take(n + len(pieces), sizeof(Moments))
         self.least = self.arena.doubles(n + 1)
-        self.starts = <int64_t *>self.arena.take(n + 1, sizeof(int64_t))
-        self.queue = <int64_t *>self.arena.take(n + 1, sizeof(int64_t))
-        self.takeovers = <int64_t *>self.arena.take(n + 1, sizeof(int64_t))
+        self.starts = self.arena.ints(n + 1)
+        self.queue = self.arena.ints(n + 1)
+        self.takeovers = self.arena.ints(n + 1)
         for piece in range(len(pieces) - 1):
             weight = offsets = squares = 0
             self.totals[pieces[piece] + piece] = Moments(0, 0, 0)
@@ -72,10 +74,12 @@ cdef class Segmenter:
         return (self.least[start] + segment_wcss(totals, start, end)
                 < self.least[rival] + segment_wcss(totals, rival, end))
 
-    cdef void solve_piece(self, const Moments *totals, int64_t n, double penalty) noexcept nogil:
+    cdef int solve_piece(self, const Moments *totals, int64_t n, double penalty) except -1 nogil:
         cdef int64_t head = 0, tail = 0, end, low, high, step, rival
         self.least[0], self.queue[0], self.takeovers[0] = 0, 0, 1
         for end in range(1, n + 1):
+            if end % (1 << 19) == 0:
+                raise_signals()
             while head < tail and self.takeovers[head + 1] <= end:
                 head += 1
             rival = self.starts[end] = self.queue[head]
@@ -98,3 +102,4 @@ cdef class Segmenter:
                     low = (low + high) // 2
             tail += 1
             self.queue[tail], self.takeovers[tail] = end, high
+        return 0

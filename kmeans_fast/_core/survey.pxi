@@ -48,11 +48,8 @@ cdef class Survey:
         # More features need more rows, or noise passes for a direction to split along.
         self.sample_size = min(64 + 4 * rows.d, 256, 8 + (1 << 19) // rows.d, 8 + 4 * rows.n // k)
         self.capacity = min(rows.n, 2 * self.sample_size)
-        self.n_threads = min(
-            k, rows.team.size_for(
-                (k * k + 16.0 * min(rows.n, k * self.sample_size)) * (rows.d + 16) / 8
-            )
-        )
+        cdef double n_pairs = k * <double>k + 16.0 * min(rows.n, k * <int64_t>self.sample_size)
+        self.n_threads = min(k, rows.team.size_for(n_pairs * (rows.d + 16) / 8))
         self.counting = arena.counting(max(k, self.capacity))
         self.zeros = <int32_t *>arena.zeros(max(k, self.capacity), sizeof(int32_t))
         self.strides = arena.doubles(k)

@@ -53,6 +53,10 @@ cdef class Team:
             self.next_check = kf_clock() + SIGNAL_INTERVAL
 
 
+cdef int raise_signals() except -1 with gil:
+    return PyErr_CheckSignals()
+
+
 cdef void guarded_task(void *team, int64_t index, int worker) noexcept nogil:
     (<Team>team).run_one(index, worker)
 
