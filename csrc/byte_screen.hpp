@@ -97,9 +97,9 @@ void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void
     for (int32_t first = 0; first < count; first += lanes) {
         Lanes picked;
         picked.take(picks + first, count - first);
-        Lookahead lookahead{static_cast<const char *>(block->data), row_bytes,
-                            picks + min(first + lanes, count),
-                            picks + min(first + 2 * lanes, count), lanes};
+        Lookahead lookahead{
+            static_cast<const char *>(block->data), row_bytes, picks + min(first + lanes, count),
+            picks + min(first + 2 * lanes, count),  lanes,     picked.consecutive};
         lookahead.step();
         const Floats *code =
             encode<Row, Real, false>(*block, runs, picked, static_cast<Floats *>(tile));

@@ -23,23 +23,24 @@ KF_INLINE void score_centers(const Screen &screen, int32_t first, int count, Loo
     const int64_t stride = 4 * screen.center_words();
     const float *quad = screen.centers + first / 4 * stride;
     int64_t index = 0;
-    auto take = [&](auto constant, const float *centers) __attribute__((always_inline)) {
+    auto take = [&](auto constant, int n_real) __attribute__((always_inline)) {
         constexpr int size = decltype(constant)::value;
         Floats squares[size][Vectors];
-        screen.template squares<Vectors, size>(centers, squares);
-        KF_UNROLL for (int c = 0; c < size; ++c, ++index) {
-            KF_UNROLL for (int v = 0; v < Vectors; ++v)
-                visit(index, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index]);
-        }
-    };
-    while (index + 4 <= count) {
         lookahead.step();
-        take(std::integral_constant<int, 4>{}, quad);
+        screen.template squares<Vectors, size>(quad, squares);
+        for_each<size, Vectors>([&](int c, int v) __attribute__((always_inline)) {
+            if (c < n_real)
+                visit(index + c, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index + c]);
+        });
+        index += size;
         quad += stride;
-    }
-    lookahead.step();
-    if (count & 2) take(std::integral_constant<int, 2>{}, quad);
-    if (count & 1) take(std::integral_constant<int, 1>{}, quad + (count & 2));
+    };
+    while (index + 4 <= count) take(std::integral_constant<int, 4>{}, 4);
+    // The last quad is padded. Fewer centres would only wait on the same chain of additions.
+    if (count % 4 == 3)
+        take(std::integral_constant<int, 3>{}, 3);
+    else if (count % 4)
+        take(std::integral_constant<int, 2>{}, count % 4);
 }
 
 // One vector of rows against one panel of centres.
@@ -200,8 +201,12 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
     Goal goal(*out, panel);
     Screen screen(scan, panel);
     const int32_t *end = scan.picks + scan.n_picks;
-    Lookahead lookahead{screen.row_data(), screen.row_bytes(), end, end,
-                        1 + 2 * lanes / (panel.count / 4 + 1)};
+    Lookahead lookahead{screen.row_data(),
+                        screen.row_bytes(),
+                        end,
+                        end,
+                        1 + 2 * lanes / ((panel.count + 3) / 4),
+                        false};
     for (const int32_t *picks = scan.picks; picks < end && !goal.is_full(); picks += 2 * lanes) {
         const int64_t n_left = end - picks;
         Lanes picked[2];
@@ -213,9 +218,10 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
         }
         picked[1].take(picks + lanes, n_left - lanes);
         screen.load_rows(1, picked[1]);
-        // The hardware follows narrow rows by itself, unless they are far apart.
-        if (screen.row_bytes() > 64 ||
-            (picks[lanes] - picks[0]) * screen.row_bytes() > 64 * lanes) {
+        // The hardware keeps up with very narrow rows by itself, unless they are far apart.
+        if ((picks[lanes] - picks[0]) * screen.row_bytes() > 32 * lanes ||
+            picks[lanes] < picks[0]) {
+            lookahead.consecutive = picked[0].consecutive && picked[1].consecutive;
             lookahead.next = picks + min<int64_t>(2 * lanes, n_left);
             lookahead.end = picks + min<int64_t>(4 * lanes, n_left);
         }

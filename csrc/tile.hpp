@@ -40,11 +40,15 @@ struct Lookahead {
     int64_t row_bytes;
     const int32_t *next, *end;
     int per_step;
+    bool consecutive;
 
     KF_INLINE void step() {
         if (__builtin_expect(next >= end, 1)) return;
-        for (const int32_t *stop = min(next + per_step, end); next < stop;)
-            prefetch(data + *next++ * row_bytes, row_bytes);
+        const int32_t *stop = min(next + per_step, end);
+        // Consecutive rows may share cache lines, and narrow ones need a longer head start.
+        if (consecutive) prefetch(data + *next * row_bytes + 1024, (stop - next) * row_bytes);
+        for (; !consecutive && next < stop; ++next) prefetch(data + *next * row_bytes, row_bytes);
+        next = stop;
     }
 };
 

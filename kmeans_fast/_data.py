@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Matrix
-from kmeans_fast._validation import FLOAT64, check_matrix, check_weights, check_width, is_mapped
+from kmeans_fast._validation import check_matrix, check_weights, check_width, is_mapped
 
 # Multiply-adds below which one thread is quickest, so the cores need not even be counted.
 SMALL_JOB = 20_000
@@ -30,5 +30,5 @@ def rows_and_centers(
     if X.itemsize > centers.itemsize:
         centers = centers.astype(np.float64)
     alone = n_threads is None and X.size * len(centers) < SMALL_JOB
-    rows = _core.Rows(X, 1 if alone else thread_count(n_threads), wide=centers.dtype == FLOAT64)
+    rows = _core.Rows(X, 1 if alone else thread_count(n_threads), wide=centers.itemsize == 8)
     return rows, centers

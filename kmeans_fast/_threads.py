@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
+from kmeans_fast import _core
 from kmeans_fast._validation import check_count
 
 MOST_THREADS = 1024
@@ -14,11 +15,11 @@ def thread_count(n_threads: object = None) -> int:
     """`n_threads`, else the environment's limit, else the cores that the process may use."""
     if n_threads is not None:
         return min(check_count(n_threads, "n_threads", ", or None for every core"), MOST_THREADS)
-    if own := os.environ.get("KMEANS_FAST_NUM_THREADS", "").strip():
+    if own := _core.read_variable(b"KMEANS_FAST_NUM_THREADS"):
         value = int(own) if own.isdecimal() else own
         return thread_count(check_count(value, "KMEANS_FAST_NUM_THREADS", ", or unset it"))
     # Other libraries' variable, so a value that means nothing here is passed over.
-    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    outermost = _core.read_variable(b"OMP_NUM_THREADS").partition(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         return thread_count(int(outermost))
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

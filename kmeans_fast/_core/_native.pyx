@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, NAN, frexp, isfinite, isnan, ldexp, log2, sqrt,
 from libc.stdint cimport (
     INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
 )
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free, getenv, malloc
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport make_heap, pop_heap, sort
 from libcpp.atomic cimport atomic

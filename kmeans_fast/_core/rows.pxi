@@ -151,7 +151,7 @@ cdef class Rows:
             screen = self.screen
         elif self.n < 8 or n_centers * n_passes <= 1:
             screen = PLAIN
-        elif self.d < 4 or self.n < 256 and self.d < 16:
+        elif self.d < 4 or self.n * n_centers * n_passes < 4096 and self.d < 16:
             screen = KF_DIFFERENCES
         elif self.d >= 12 and self.n * self.d >= 100_000 and (
             self.saving(KF_BYTES, n_centers, cached) > encoding + 30 * rechecks

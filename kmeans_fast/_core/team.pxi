@@ -61,6 +61,12 @@ cdef void guarded_task(void *team, int64_t index, int worker) noexcept nogil:
     (<Team>team).run_one(index, worker)
 
 
+def read_variable(bytes name):
+    """An environment variable, stripped. os.environ takes a microsecond to find none."""
+    cdef const char *value = getenv(name)
+    return "" if value == NULL else value.decode(errors="replace").strip()
+
+
 def run_side_by_side(function, int64_t n_calls, int n_threads):
     """Call `function(index)` for each index, on the pool. An error stops later calls."""
     cdef list errors = []
