@@ -53,8 +53,18 @@ cdef class Team:
             self.next_check = kf_clock() + SIGNAL_INTERVAL
 
 
+cdef int raise_signals() except -1 with gil:
+    return PyErr_CheckSignals()
+
+
 cdef void guarded_task(void *team, int64_t index, int worker) noexcept nogil:
     (<Team>team).run_one(index, worker)
+
+
+def read_variable(bytes name):
+    """An environment variable, stripped. os.environ takes a microsecond to find none."""
+    cdef const char *value = getenv(name)
+    return "" if value == NULL else value.decode(errors="replace").strip()
 
 
 def run_side_by_side(function, int64_t n_calls, int n_threads):
