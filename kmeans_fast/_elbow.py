@@ -140,7 +140,7 @@ def elbow(
     checked, wanted = check_options(template), check_ks(ks)
     check_choice(gap, "gap", (True, False))
     rows = rows_to_fit(X, sample_weight, template.n_threads)
-    check_enough_rows(wanted[-1], rows.n, rows.weights)
+    check_enough_rows(wanted[-1], rows.n, rows.weights, "The last of ks")
     quiet, seed = checked._replace(verbose=False), draw_seed(open_stream(checked.random_state))
 
     solutions: list[Solution] = []

@@ -108,14 +108,14 @@ def solve(rows: _core.Rows, k: int, run: Run, options: Options) -> Solution:
     engine.lloyd(options.max_iter, options.tol, report)
     n_iter = engine.n_iter
     refine(engine, options, run.search_seed)
-    return read_solution(engine, n_iter if engine.converged else options.max_iter, copy=False)
+    return read_solution(engine, n_iter if engine.converged else options.max_iter)
 
 
-def read_solution(engine: _core.Engine, n_iter: int, copy: bool) -> Solution:
-    labels = engine.view_labels()
+def read_solution(engine: _core.Engine, n_iter: int) -> Solution:
+    """The labels are the engine's own, and change if it runs again."""
     return Solution(
         engine.copy_centers(),
-        labels.copy() if copy else labels,
+        engine.view_labels(),
         engine.wcss(),
         n_iter,
         engine.converged,

@@ -71,7 +71,7 @@ class Growth:
             # be: the copies start empty, and take the farthest rows.
             kept = np.resize(last.solution.centers, starts[0].shape)
             n_iter = self.race(engine, [kept], options)
-        solution = read_solution(engine, n_iter, copy=False)
+        solution = read_solution(engine, n_iter)
         return self.hold(solution) if solution.n_empty else self.review(solution, engine)
 
     def look_back(self, last: Stage, stage: Stage) -> Stage:
@@ -86,7 +86,7 @@ class Growth:
         if best.challenge(np.delete(centers, freed, axis=0)) == 0:
             return last
         best.finish()
-        solution = read_solution(engine, last.solution.n_iter, copy=False)
+        solution = read_solution(engine, last.solution.n_iter)
         return self.review(solution, engine) if solution.wcss >= stage.solution.wcss else last
 
     def propose(self, last: Stage, k: int) -> list[Matrix]:
@@ -148,7 +148,7 @@ class Growth:
         engine = _core.Engine(self.rows, len(centers))
         engine.start(centers)
         engine.lloyd(0, 0)  # the assignment alone
-        held = read_solution(engine, solution.n_iter, copy=False)
+        held = read_solution(engine, solution.n_iter)
         return self.review(held._replace(converged=solution.converged), engine)
 
     def review(self, solution: Solution, engine: _core.Engine) -> Stage:

@@ -27,13 +27,15 @@ def check_n_clusters(value: Any, name: str = "n_clusters") -> int:
     return n_clusters
 
 
-def check_enough_rows(n_clusters: int, n_rows: int, weights: Vector | None) -> None:
+def check_enough_rows(
+    n_clusters: int, n_rows: int, weights: Vector | None, name: str = "n_clusters"
+) -> None:
     # A weight whose share of the total underflows can never be drawn.
     n_usable = n_rows if weights is None else np.count_nonzero(weights / weights.sum())
     if n_clusters > n_usable:
         which = "" if n_usable == n_rows else " whose sample_weight is not zero or negligible"
         raise ValueError(
-            f"n_clusters is {n_clusters}, but X has only {n_usable} rows{which}. "
+            f"{name} is {n_clusters}, but X has only {n_usable} rows{which}. "
             f"Ask for at most {n_usable} clusters."
         )
 
