@@ -75,3 +75,13 @@ def test_seeding_matches_the_plain_path(kind):
             for screen in SCREENS
         ]
         assert len({indices.tobytes() for indices in results}) == 1, seed
+
+
+def test_seeding_matches_the_plain_path_when_trials_are_given_up_part_way(kind):
+    rng = np.random.default_rng(0)
+    X, uniforms = HARD[kind](rng, 40_000, 5), rng.random(1 + 7 * 4)
+    plain, screened = (
+        plusplus_indices(make_rows(X, {"screen": screen}, n_threads=1), 8, uniforms)[0]
+        for screen in ("plain", "bytes")
+    )
+    assert plain.tolist() == screened.tolist()

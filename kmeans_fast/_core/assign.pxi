@@ -113,15 +113,17 @@ cdef class Assigner:
         if not self.bounds.valid or size == self.k:
             return
         # A scan of one group costs as much as this many more centres.
-        cdef double overhead = 3 + 300 / (d + 8)
+        cdef double overhead = 4 + 300 / (d + 8)
         cdef double grouped_cost = self.scanned_share * self.k * (size + overhead) / size
         cdef bint switches
         if self.wants_groups:
-            switches = self.in_bounded_pass and grouped_cost > 0.95 * (self.k + overhead)
+            # Not judged while many labels change, as the centres are about to slow down.
+            switches = self.in_bounded_pass and changed_share < 0.15
+            switches &= grouped_cost > self.k + overhead
         else:
             switches = self.scanned_share >= 0.5 and changed_share < self.grouping_limit
         if switches:
-            self.grouping_limit = changed_share / 6
+            self.grouping_limit = changed_share / 10
             self.wants_groups, self.bounds.valid = not self.wants_groups, False
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:

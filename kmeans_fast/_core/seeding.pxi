@@ -7,6 +7,7 @@ cdef enum:
 
 cdef struct Capture:  # the rows that a trial would take, and their squared distances to it
     int32_t count
+    double gain
     int32_t *rows
     double *squares
 
@@ -14,10 +15,11 @@ cdef struct Capture:  # the rows that a trial would take, and their squared dist
 cdef struct SeedBlock:
     int64_t first
     int32_t n_rows, n_picks
-    int32_t *picks  # the rows that were scanned
+    const int32_t *picks  # the rows that were scanned: all, or those in `unpruned`
+    int32_t *unpruned
     uint32_t *takers  # per pick
     Capture[2] captures  # of the best trial so far, and of the one being measured
-    double gain
+    double summed_potential  # when it was last added up in full
     int64_t n_needless  # measured since the last scan, to no gain
     Screen screen
     kf_gains gains
@@ -40,7 +42,7 @@ cdef class Seeder:
     cdef int32_t k, n_trials, n_chosen, next_pruning
     cdef int32_t first_trial  # of the batch being scanned
     cdef int32_t measured, best_side
-    cdef int64_t n_blocks
+    cdef int64_t n_blocks, wave_start
     cdef SeedBlock *blocks
     cdef double *potentials  # per block
     cdef int32_t *counting
@@ -91,10 +93,10 @@ cdef class Seeder:
         for index in range(self.n_blocks):
             block = self.blocks + index
             block.first, block.n_rows = index * size, min(size, n - index * size)
-            block.picks = lists + 8 * stride * index
-            block.takers = <uint32_t *>(block.picks + stride)
+            block.unpruned = lists + 8 * stride * index
+            block.takers = <uint32_t *>(block.unpruned + stride)
             for side in range(2):
-                block.captures[side].rows = block.picks + (2 + 3 * side) * stride
+                block.captures[side].rows = block.unpruned + (2 + 3 * side) * stride
                 block.captures[side].squares = <double *>(block.captures[side].rows + stride)
 
     def choose(self, int64_t first_row, uniforms, indices):
@@ -158,7 +160,7 @@ cdef class Seeder:
             count = self.bound_gains(batch * TRIALS_AT_ONCE, most)
             trial = index_of_max(most, count)
             while most[trial] >= best:
-                most[trial], gain = -INFINITY, self.measure_gain(self.first_trial + trial)
+                most[trial], gain = -INFINITY, self.measure_gain(self.first_trial + trial, best)
                 if gain > best or gain == best and self.measured < winner:
                     best, winner, self.best_side = gain, self.measured, 1 - self.best_side
                 trial = index_of_max(most, count)
@@ -195,22 +197,35 @@ cdef class Seeder:
             n_scanned += self.blocks[block].n_picks
             for trial in range(count):
                 most[trial] += self.blocks[block].gains.most[trial]
-        for trial in range(count):  # with room for the rounding and underflow of float32 sums
-            most[trial] = (1.001 * most[trial] + 1e-37 * self.rows.n) * self.most_weight
-            most[trial] = most[trial] / self.rows.scale / self.rows.scale + DBL_MIN
-            if isnan(most[trial]):
-                most[trial] = INFINITY
+        for trial in range(count):
+            most[trial] = self.unscale(most[trial])
         if self.pruning and n_scanned > 0.8 * self.rows.n:  # wait for denser centres
             self.next_pruning = self.n_chosen + self.n_chosen // 4 + 2
         return count
 
-    cdef double measure_gain(self, int32_t trial) except? -1 nogil:
-        cdef double gain = 0
-        cdef int64_t block
+    cdef inline double unscale(self, double bound) noexcept nogil:
+        """A bound on a gain in the data's units, with room for float32's rounding and underflow."""
+        bound = (1.001 * bound + 1e-37 * self.rows.n) * self.most_weight
+        return INFINITY if isnan(bound) else bound / self.rows.scale / self.rows.scale + DBL_MIN
+
+    cdef double measure_gain(self, int32_t trial, double best) except? -1 nogil:
+        """The trial's gain. It is measured in waves, and given up once it cannot reach `best`."""
+        cdef int64_t wave = max(self.n_blocks // 8, 16 * self.n_threads), end = 0, block
+        cdef double gain = 0, rest
         self.measured = trial
-        self.run(measure_trial_task)
-        for block in range(self.n_blocks):
-            gain += self.blocks[block].gain
+        while end < self.n_blocks:
+            self.wave_start = end
+            end = min(end + wave, self.n_blocks) if best > 0 else self.n_blocks
+            self.rows.team.run(
+                measure_trial_task, <void *>self, end - self.wave_start, self.n_threads
+            )
+            for block in range(self.wave_start, end):
+                gain += self.blocks[block].captures[1 - self.best_side].gain
+            rest = 0
+            for block in range(end, self.n_blocks):
+                rest += self.blocks[block].gains.most[trial - self.first_trial]
+            if gain + self.unscale(rest) < best * (1 - 1e-9):
+                break
         return gain
 
     cdef inline const double *weights_of(self, const SeedBlock *block) noexcept nogil:
@@ -220,7 +235,7 @@ cdef class Seeder:
         cdef SeedBlock *block = self.blocks + index
         cdef Search *search = self.searches + worker
         cdef kf_scan scan = kf_scan(
-            self.rows.view(self.rows.row(block.first)), NULL, block.picks, 0,
+            self.rows.view(self.rows.row(block.first)), NULL, NULL, 0,
             self.upper + block.first, NULL, NULL, search.tile,
         )
         if block.n_picks:
@@ -228,13 +243,11 @@ cdef class Seeder:
                 search, block.screen, self.rows, block.n_picks, self.n_trials, block.n_needless
             )
         block.screen, block.n_needless = next_screen(search, self.panel, self.screen), 0
+        block.picks, block.n_picks = self.counting, block.n_rows
         if self.pruning:
-            block.n_picks = self.rows.kernels.pick_beyond(
-                scan.upper, self.labels + block.first, block.n_rows, self.limits, block.picks
+            block.picks, block.n_picks = block.unpruned, self.rows.kernels.pick_beyond(
+                scan.upper, self.labels + block.first, block.n_rows, self.limits, block.unpruned
             )
-        elif block.n_picks != block.n_rows:
-            block.n_picks = block.n_rows
-            memcpy(block.picks, self.counting, block.n_rows * sizeof(int32_t))
         if block.screen == PLAIN:  # every bit set, and every bound NaN
             memset(block.takers, 0xff, block.n_picks * sizeof(uint32_t))
             memset(block.gains.most, 0xff, sizeof(block.gains.most))
@@ -242,11 +255,11 @@ cdef class Seeder:
         if block.screen == KF_BYTES:
             scan.codes = self.rows.codes + block.first * self.rows.code_size
         cdef kf_panel part = self.panel.slots(block.screen, self.first_trial, TRIALS_AT_ONCE)
-        scan.n_picks, block.gains.takers = block.n_picks, block.takers
+        scan.picks, scan.n_picks, block.gains.takers = block.picks, block.n_picks, block.takers
         self.rows.kernels.scan_gains(&scan, &part, &block.gains)
 
     cdef void measure_block(self, int64_t index) noexcept nogil:
-        cdef SeedBlock *block = self.blocks + index
+        cdef SeedBlock *block = self.blocks + self.wave_start + index
         cdef kf_rows view = self.rows.view(self.rows.row(block.first))
         cdef const double *closest = self.closest + block.first
         cdef const double *weights = self.weights_of(block)
@@ -268,7 +281,7 @@ cdef class Seeder:
             taken[n_taken], squares[n_taken] = row, squares[i]
             n_taken += fall > 0
             gain += max(fall, 0) * (weights[row] if weights else 1)
-        block.gain, block.captures[1 - self.best_side].count = gain, n_taken
+        block.captures[1 - self.best_side] = Capture(n_taken, gain, taken, squares)
         block.n_needless += count - n_taken
 
     cdef void apply_first(self, int64_t index, int worker) noexcept nogil:
@@ -286,7 +299,7 @@ cdef class Seeder:
             block.gains.weights = self.rough_weights + block.first
             for row in range(block.first, block.first + block.n_rows):
                 self.rough_weights[row] = self.rows.weight_data[row] / self.most_weight + 1e-30
-        if not isfinite(self.sum_potential(block)):
+        if not isfinite(self.sum_potential(index)):
             self.rows.team.report_out_of_range()
 
     cdef void apply_winner(self, int64_t index) noexcept nogil:
@@ -302,13 +315,16 @@ cdef class Seeder:
             row = block.first + taken.rows[i]
             self.closest[row], self.upper[row] = taken.squares[i], bounds[i]
             self.labels[row] = label
-        self.sum_potential(block)
+        self.potentials[index] -= taken.gain
+        if self.potentials[index] < block.summed_potential / 4:  # before subtraction costs digits
+            self.sum_potential(index)
 
-    cdef inline double sum_potential(self, SeedBlock *block) noexcept nogil:
-        self.potentials[block - self.blocks] = weighted_sum(
+    cdef double sum_potential(self, int64_t index) noexcept nogil:
+        cdef SeedBlock *block = self.blocks + index
+        block.summed_potential = self.potentials[index] = weighted_sum(
             self.closest + block.first, self.weights_of(block), block.n_rows
         )
-        return self.potentials[block - self.blocks]
+        return block.summed_potential
 
 
 cdef int64_t find_mass(
