@@ -16,11 +16,11 @@ import kmeans_fast as kf
 
 from . import markdown
 from .benchmarks.synthetic import Array
+from .quality import LABELLED_SETS
 
 Case = tuple[Array, int]
 Family = Callable[[np.random.Generator, int], Case]
 _WIDTHS = (1, 2, 3, 5, 10, 20, 50, 100)
-_LABELLED = ("s1", "s3", "a1", "a3", "unbalance", "birch1", "d31", "dim32")
 
 
 def _mixture(
@@ -89,7 +89,7 @@ def _row(name: str, cases: Iterable[Case]) -> dict[str, str]:
 
 def _rows(folder: Path | None, n_seeds: int) -> Iterator[dict[str, str]]:
     if folder:
-        for name in _LABELLED:
+        for name in LABELLED_SETS:
             data = np.load(folder / f"{name}.npz")
             yield _row(name, [(data["X"], len(np.unique(data["y"])))] * n_seeds)
         return
@@ -104,7 +104,7 @@ def main() -> None:
         "--data",
         type=Path,
         metavar="DIR",
-        help=f"use these labelled sets, as .npz files of X and y: {', '.join(_LABELLED)}",
+        help=f"use these labelled sets, as .npz files of X and y: {', '.join(LABELLED_SETS)}",
     )
     parser.add_argument("--seeds", type=int, default=5, metavar="N")
     options = parser.parse_args()

@@ -21,7 +21,7 @@ from .entrants import OURS
 from .race import Job, Race
 from .trials import Result
 
-_LABELLED_SETS = ("s1", "s3", "a1", "a3", "unbalance", "birch1", "d31", "dim32")
+LABELLED_SETS = ("s1", "s3", "a1", "a3", "unbalance", "birch1", "d31", "dim32")
 _MIXTURES = ((1, 12), (2, 60), (3, 40), (5, 25), (10, 50), (20, 15), (50, 30), (100, 20))  # d, k
 _ONE_FEATURE = ("blobs:500000x1:k=30:f64:s=0.05", "uniform:500000x1:k=30:f64")
 _N_SEEDS = 20
@@ -71,7 +71,7 @@ def _section(title: str, rows: Sequence[dict[str, str]], n_text_columns: int = 1
 
 
 def _planted_cases(data: Path) -> Iterator[Case]:
-    for name in _LABELLED_SETS:
+    for name in LABELLED_SETS:
         with np.load(data / f"{name}.npz") as file:
             yield Case(name, file["X"], len(np.unique(file["y"])), file["y"])
     for n_features, n_clusters in _MIXTURES:
@@ -151,7 +151,7 @@ def main() -> int:
         type=Path,
         metavar="DIR",
         help="folder with best_known.csv (dataset,k,wcss) and a NAME.npz, holding X, for each of "
-        f"its sets; and with X and labels y for {', '.join(_LABELLED_SETS)}",
+        f"its sets; and with X and labels y for {', '.join(LABELLED_SETS)}",
     )
     parser.add_argument("--sections", nargs="+", choices=_SECTIONS, default=list(_SECTIONS))
     parser.add_argument(

@@ -89,9 +89,7 @@ cdef class Engine:
         for self.n_iter in range(1, stop.max_iter + 1):
             if self.report is not None:
                 self.send_report()
-            if self.count_empty():
-                refill_empty(self.assigner, self.sums, self.centers)
-            if self.update():
+            if self.refill_and_update():
                 settled = self.meets(stop)
             elif stop.hartigan and self.row_mover.run():
                 self.update()
@@ -106,9 +104,12 @@ cdef class Engine:
 
     def update_once(self):
         """The update step alone, for `trace`. Returns whether a centre moved."""
+        return bool(self.refill_and_update())
+
+    cdef int refill_and_update(self) except -1 nogil:
         if self.count_empty():
             refill_empty(self.assigner, self.sums, self.centers)
-        return bool(self.update())
+        return self.update()
 
     def survey(self):
         """Per cluster: a split's gain, a merger's cost, the split's centres, the merger's partner.

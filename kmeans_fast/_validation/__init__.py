@@ -6,7 +6,6 @@ what they refuse.
 
 from kmeans_fast._validation.arrays import (
     FLOAT32,
-    FLOAT64,
     check_labels,
     check_matrix,
     check_partition,
@@ -30,7 +29,6 @@ from kmeans_fast._validation.refusals import Guard, check_finite, explain_refusa
 
 __all__ = [
     "FLOAT32",
-    "FLOAT64",
     "Guard",
     "check_choice",
     "check_columns",
