@@ -30,9 +30,19 @@ __all__ = [
     "update",
 ]
 
+LAZY_NAMES = {
+    "BisectingKMeans": "_bisecting",
+    "MiniBatchKMeans": "_minibatch",
+    "TableKMeans": "tables",
+    "load": "_storage",
+    "save": "_storage",
+}
+
 
 def __getattr__(name: str) -> object:
     """`kmeans_fast.plot` needs matplotlib, so it is imported when it is first used."""
+    if name in LAZY_NAMES:
+        return getattr(import_module(f"kmeans_fast.{LAZY_NAMES[name]}"), name)
     if name == "plot":
         return import_module("kmeans_fast.plot")
     raise AttributeError(f"module 'kmeans_fast' has no attribute {name!r}")

@@ -4,31 +4,20 @@ from __future__ import annotations
 
 from typing import Any, Literal, Self, overload
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from kmeans_fast import _core
-from kmeans_fast._data import rows_and_centers, rows_to_fit
-from kmeans_fast._exceptions import NotFittedError
-from kmeans_fast._fit import Solution, fit, warn_if_unfinished
+from kmeans_fast._data import rows_to_fit
+from kmeans_fast._fit import fit, warn_if_unfinished
+from kmeans_fast._model import Model
 from kmeans_fast._options import check_options
-from kmeans_fast._steps import assign_named
-from kmeans_fast._types import Indices, Init, Labels, Matrix, Seed, Vector
+from kmeans_fast._types import Init, Labels, Matrix, Seed
 from kmeans_fast._validation import (
-    Guard,
-    check_choice,
-    check_columns,
-    check_matrix,
     check_n_clusters,
-    check_weights,
     column_names,
-    explain_refusal,
 )
 
-CENTERS = "the model's cluster_centers_"
 
-
-class KMeans:
+class KMeans(Model):
     """Exact k-means clustering, with scikit-learn's interface.
 
     Parameters
@@ -81,17 +70,6 @@ class KMeans:
         Set when X is a frame with text column names.
     """
 
-    cluster_centers_: Matrix
-    labels_: Labels
-    inertia_: float
-    n_iter_: int
-    converged_: bool
-    cluster_sizes_: Indices
-    cluster_wcss_: Vector
-    total_ss_: float
-    n_features_in_: int
-    feature_names_in_: NDArray[Any]
-
     def __init__(
         self,
         n_clusters: int = 8,
@@ -119,102 +97,12 @@ class KMeans:
         self.algorithm = algorithm
         self.copy_x = copy_x
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, of shape (n_samples, n_features). `y` is ignored."""
-        return self._fit(X, sample_weight)
-
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Labels:
-        """Fit, and return `labels_`."""
-        return self._fit(X, sample_weight).labels_
-
-    def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Matrix:
-        """Fit, and return `transform(X)`."""
-        return self._fit(X, sample_weight).transform(X)
-
-    def predict(self, X: ArrayLike) -> Labels:
-        """The index of each row's nearest centre, with ties to the lowest."""
-        rows, centers = rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads)
-        labels = np.empty(rows.n, np.int32)
-        with Guard(rows.array, centers, CENTERS):
-            _core.assign(rows, centers, labels)
-        return labels
-
-    def transform(self, X: ArrayLike) -> Matrix:
-        """The Euclidean distance from each row to each centre: (n_samples, n_clusters)."""
-        rows, centers = rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads)
-        distances = np.empty((rows.n, len(centers)), centers.dtype)
-        with Guard(rows.array, centers, CENTERS):
-            _core.transform(rows, centers, distances)
-        return distances
-
-    def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Minus the WCSS of X about the fitted centres, so that higher is better."""
-        centers = self._centers_for(X)
-        _, squares = assign_named(X, centers, CENTERS, self.n_threads)
-        weights = check_weights(sample_weight, len(squares))
-        with np.errstate(over="ignore"):
-            wcss = float((squares if weights is None else squares * weights).sum())
-        if wcss == np.inf:
-            raise explain_refusal(check_matrix(X), centers, CENTERS)
-        return -wcss
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, untouched."""
-        return {name: getattr(self, name) for name in DEFAULTS}
-
-    def set_params(self, **params: Any) -> Self:
-        """Change constructor arguments. The next `fit` checks their values."""
-        for name in params:
-            check_choice(name, "A parameter's name", DEFAULTS)
-        for name, value in params.items():
-            setattr(self, name, value)
-        return self
-
-    def __sklearn_tags__(self) -> Any:
-        """Only scikit-learn calls this, so it is loaded already."""
-        from sklearn.utils import Tags, TargetTags, TransformerTags
-
-        transformer = TransformerTags(preserves_dtype=["float64", "float32"])
-        return Tags("clusterer", TargetTags(required=False), transformer_tags=transformer)
-
-    def __repr__(self) -> str:
-        shown = {name: " ".join(repr(value).split()) for name, value in self.get_params().items()}
-        changed = (f"{name}={text}" for name, text in shown.items() if text != repr(DEFAULTS[name]))
-        return f"{type(self).__name__}({', '.join(changed)})"
-
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
-        """Always one call below the user's, so that warnings point at the user's line."""
         k, options = check_n_clusters(self.n_clusters), check_options(self)
         solution = fit(rows_to_fit(X, sample_weight, self.n_threads), k, options)
         self._adopt(solution, column_names(X))
         warn_if_unfinished(solution, options, stacklevel=3)
         return self
-
-    def _adopt(self, solution: Solution, names: NDArray[Any] | None) -> Self:
-        self.cluster_centers_, self.labels_ = solution.centers, solution.labels
-        self.inertia_, self.total_ss_ = solution.wcss, solution.total_ss
-        self.n_iter_, self.converged_ = solution.n_iter, solution.converged
-        self.cluster_sizes_, self.cluster_wcss_ = solution.sizes, solution.cluster_wcss
-        self.n_features_in_ = solution.centers.shape[1]
-        vars(self).pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = names
-        return self
-
-    def _centers_for(self, X: ArrayLike) -> Matrix:
-        if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        check_columns(X, getattr(self, "feature_names_in_", None))
-        return self.cluster_centers_
-
-
-DEFAULTS: dict[str, Any] = vars(KMeans())
 
 
 @overload
