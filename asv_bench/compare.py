@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from functools import partial
 from statistics import fmean, geometric_mean
 
+import numpy as np
+
 from . import markdown, race, trials, workloads
 from .benchmarks.synthetic import SYNTAX
 from .entrants import OURS
@@ -29,12 +31,17 @@ PEERS = {
 }
 # Below this many rows the time is call overhead, so only peers that validate input set the ratio.
 _FEW_ROWS = 200
-_BARE_PEERS = ("faiss", "superkmeans")
+_BARE_PEERS = ("faiss", "superkmeans")  # which take no sparse rows either
 _COLUMNS = (
     *("Task", "Workload", "Fastest peer", "Peer (ms)", "Ours (ms)", "Ratio"),
     *("Our WCSS", "Peer WCSS", "Ours vs lowest", "Iterations (ours/peer)"),
     *("Ours vs peer (mean/worst k)", "Silhouette (ours/peer)"),
 )
+
+
+def _peers(task: str, workload: Workload) -> list[str]:
+    is_dense = isinstance(workload.rows(), np.ndarray)
+    return [name for name in PEERS[task] if is_dense or name not in _BARE_PEERS]
 
 
 def _job(entrant: str, task: str, workload: Workload) -> Job:
@@ -71,7 +78,7 @@ class _Heat:
         self.task, self.workload = task, workload
         self.ours = result(OURS)
         self.peers = {name: found for name in PEERS[task] if (found := result(name))}
-        self.few_rows = len(workload.rows()) < _FEW_ROWS
+        self.few_rows = workload.rows().shape[0] < _FEW_ROWS
         rivals = [name for name in self.peers if not (self.few_rows and name in _BARE_PEERS)]
         self.fastest = min(rivals, key=lambda name: self.peers[name].seconds, default=None)
         self.ratio = None
@@ -129,7 +136,8 @@ def main() -> int:
         nargs="+",
         default=["main"],
         metavar="NAME",
-        help=f"main (the default), grid, {', '.join(w.name for w in workloads.MAIN)}, or {SYNTAX}",
+        help="main (the default), grid, tfidf, "
+        f"{', '.join(w.name for w in workloads.MAIN + workloads.TFIDF)}, or {SYNTAX}",
     )
     parser.add_argument(
         "--all-entrants", action="store_true", help="add each peer's time, WCSS and iterations"
@@ -147,7 +155,7 @@ def main() -> int:
         _job(entrant, task, workload)
         for task in options.tasks
         for workload in chosen[task]
-        for entrant in (OURS, *PEERS[task])
+        for entrant in (OURS, *_peers(task, workload))
     )
     rows: list[dict[str, str]] = []
     for task in options.tasks:

@@ -59,16 +59,16 @@ def _warm_up(entrant: str, task: str, problem: Problem) -> None:
     """Pay for lazy imports and thread start-up on a slice, once in a process."""
     if (entrant, task) not in _warm:
         _warm.add((entrant, task))
-        sample = problem.X[:: max(1, len(problem.X) // 5000)].copy()
-        labels = np.arange(len(sample)) % 2
+        sample = problem.X[:: max(1, problem.X.shape[0] // 5000)].copy()
+        labels = np.arange(sample.shape[0]) % 2
         ENTRANTS[entrant].prepare(task, Problem(sample, problem.centers[:16], labels=labels))()
 
 
 def speed(entrant: str, task: str, workload: Workload) -> Result:
     """Time one task on one workload."""
-    X = np.array(workload.rows())
+    X = workload.load()
     if task in TASKS_WITH_CENTERS:
-        problem = Problem(X, np.array(workload.trained_centers()))
+        problem = Problem(X, workload.trained_centers())
     else:
         problem = Problem(X, starting_rows(X, workload.n_clusters))
     if task == "silhouette":

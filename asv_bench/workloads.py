@@ -1,4 +1,4 @@
-"""The named data sets of the races, kept as .npy files in the user's cache folder."""
+"""The named data sets of the races, kept in the user's cache folder."""
 
 import gzip
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,34 +26,46 @@ class Workload:
 
     name: str
     n_clusters: int
-    build: Callable[[], Array]
+    build: Callable[[], Any]
+    source: str = ""  # the name of its data, if other workloads share them
 
-    def rows(self) -> Array:
-        """Return the rows as a read-only memmap."""
-        return _cached(self.name, self.build)
+    def rows(self) -> Any:
+        """Return the rows as a read-only memmap, or as a CSR matrix."""
+        return _cached(self.source or self.name, self.build)
+
+    def load(self) -> Any:
+        """Return the rows in memory."""
+        rows = self.rows()
+        return np.array(rows) if isinstance(rows, np.ndarray) else rows
 
     def trained_centers(self) -> Array:
         """Return centres to predict with; raw rows would be easier to tell apart than real ones."""
-        return _cached(f"{self.name}-centers", self._train)
+        return np.array(_cached(f"{self.name}-centers", self._train))
 
     def _train(self) -> Array:
         from sklearn.cluster import KMeans
 
-        X = np.array(self.rows())
+        X = self.load()
         model = KMeans(self.n_clusters, init=starting_rows(X, self.n_clusters), max_iter=10, tol=0)
         return np.asarray(model.fit(X).cluster_centers_)
 
 
-def _cached(name: str, build: Callable[[], Array]) -> Array:
+def _cached(name: str, build: Callable[[], Any]) -> Any:
+    from scipy import sparse
+
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kmeans_fast_bench"
-    path = folder / f"{name.replace(':', '_')}.npy"
-    if not path.exists():
+    dense, csr = (folder / f"{name.replace(':', '_')}.{suffix}" for suffix in ("npy", "npz"))
+    if not dense.exists() and not csr.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"draft-{os.getpid()}.npy"  # an interrupted write must not be reused
-        np.save(draft, np.ascontiguousarray(build()))
-        draft.replace(path)
-    array: Array = np.load(path, mmap_mode="r")
-    return array
+        rows = build()
+        draft = folder / f"draft-{os.getpid()}"  # an interrupted write must not be reused
+        with draft.open("wb") as file:
+            if sparse.issparse(rows):
+                sparse.save_npz(file, rows, compressed=False)
+            else:
+                np.save(file, np.ascontiguousarray(rows))
+        draft.replace(csr if sparse.issparse(rows) else dense)
+    return np.load(dense, mmap_mode="r") if dense.exists() else sparse.load_npz(csr)
 
 
 def _iris() -> Array:
@@ -112,6 +125,9 @@ MAIN = [
     Workload("embeddings", 1024, partial(_embeddings, 100_000, 384)),
 ]
 
+_DOCUMENTS = Shape.parse("tfidf:50000x30000:k=20:f64:g=40")
+TFIDF = [Workload(f"tfidf-{k}", k, _DOCUMENTS.generate, "tfidf") for k in (10, 20, 50, 200)]
+
 # Shapes that the main table lacks, sized so that 25 iterations take a peer two seconds or so.
 GRID = [
     _generated(text)
@@ -152,9 +168,10 @@ OWN = {
 
 
 def select(names: Iterable[str], task: str = "") -> list[Workload]:
-    """Look up workloads by name, by set (``main``, ``grid``) or by shape."""
+    """Look up workloads by name, by set (``main``, ``grid``, ``tfidf``) or by shape."""
     main = OWN.get(task, MAIN)
-    known = {"main": main, "grid": GRID} | {workload.name: [workload] for workload in MAIN + main}
+    known = {"main": main, "grid": GRID, "tfidf": TFIDF}
+    known |= {workload.name: [workload] for workload in MAIN + TFIDF + main}
     chosen: dict[str, Workload] = {}
     for name in names:
         if name not in known and ":" not in name:

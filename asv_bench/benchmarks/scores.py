@@ -1,6 +1,7 @@
 """Judges of a clustering, in float64 and independent of every library that they judge."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +23,17 @@ def nearest(X: Array, centers: Array) -> Array:
     return np.concatenate([(half_norms - (X[b] - origin) @ moved.T).argmin(1) for b in blocks])
 
 
-def wcss(X: Array, centers: Array, labels: Array | None = None) -> float:
+def _sparse_wcss(X: Any, centers: Array, labels: Array | None) -> float:
+    X, centers = X.astype(np.float64), centers.astype(np.float64)
+    squares = (centers**2).sum(axis=1) - 2 * (X @ centers.T)
+    own = squares.min(axis=1) if labels is None else squares[np.arange(len(labels)), labels]
+    return float(own.sum() + X.multiply(X).sum())
+
+
+def wcss(X: Any, centers: Array, labels: Array | None = None) -> float:
     """Sum the squared distances from rows to their centres, by default the nearest ones."""
+    if not isinstance(X, np.ndarray):
+        return _sparse_wcss(X, centers, labels)
     if labels is None:
         labels = nearest(X, centers)
     centers = centers.astype(np.float64)

@@ -27,7 +27,7 @@ class Shape:
     def parse(cls, text: str) -> Self:
         """Read the form in `SYNTAX`. By default there is one group per cluster."""
         match = _PATTERN.fullmatch(text)
-        if match is None or match[1] not in _KINDS:
+        if match is None or match[1] not in _KIND_NAMES:
             raise ValueError(f"Cannot read the shape {text!r}. Write {SYNTAX}.")
         kind, n, d, k, bits, groups, spread = match.groups()
         if int(k) > int(n):
@@ -35,7 +35,10 @@ class Shape:
         dtype = f"float{bits}"
         return cls(kind, int(n), int(d), int(k), dtype, int(groups or k), float(spread or 0.7))
 
-    def generate(self) -> Array:
+    def generate(self) -> Any:
+        """Return the rows: an array, or for ``tfidf`` a CSR matrix."""
+        if self.kind == "tfidf":
+            return _tfidf(self, np.random.default_rng(0))
         return _KINDS[self.kind](self, np.random.default_rng(0)).astype(self.dtype)
 
 
@@ -76,6 +79,34 @@ def _lopsided(shape: Shape, rng: np.random.Generator) -> Array:
     return X
 
 
+def _tfidf(shape: Shape, rng: np.random.Generator) -> Any:
+    """Unit TF-IDF rows of about 56 terms, each drawn from its topic's Zipf law or a shared one."""
+    from scipy import sparse
+
+    n, d = shape.n_samples, shape.n_features
+    lengths = 1 + rng.lognormal(4.02, 0.6, n).astype(np.int32)
+    topics = rng.choice(shape.n_groups, n, p=rng.dirichlet(np.full(shape.n_groups, 3.0)))
+    documents = np.repeat(np.arange(n, dtype=np.int32), lengths)
+    zipf = 1 / np.arange(1, d + 1)
+    ranks = rng.choice(d, len(documents), p=zipf / zipf.sum())
+    topical = rng.random(len(documents)) < rng.uniform(0.1, 0.5, n)[documents]
+    vocabularies = np.array([rng.permutation(d) for _ in range(shape.n_groups + 1)], np.int32)
+    terms = vocabularies[np.where(topical, topics[documents], -1), ranks]
+
+    # TfidfVectorizer leaves a row's terms in the order in which the corpus first uses them.
+    seen = terms[np.sort(np.unique(terms, return_index=True)[1])]
+    arrival = np.zeros(d, np.int32)
+    arrival[seen] = np.arange(len(seen))
+    counts = sparse.csr_matrix((np.ones(len(terms)), (documents, arrival[terms])), (n, d))
+    n_uses = np.bincount(counts.indices)
+    values = counts.data * (1 + np.log((1 + n) / (1 + n_uses)))[counts.indices]
+    values /= (
+        np.repeat(np.add.reduceat(values**2, counts.indptr[:-1]), np.diff(counts.indptr)) ** 0.5
+    )
+    entries = values.astype(shape.dtype), seen[counts.indices], counts.indptr
+    return sparse.csr_matrix(entries, (n, d))
+
+
 _KINDS: dict[str, Callable[[Shape, np.random.Generator], Array]] = {
     "blobs": _blobs,
     "uniform": _uniform,
@@ -84,13 +115,14 @@ _KINDS: dict[str, Callable[[Shape, np.random.Generator], Array]] = {
     "heavy": _heavy,
     "lopsided": _lopsided,
 }
+_KIND_NAMES = (*_KINDS, "tfidf")
 _COUNT = r"([1-9]\d*)"
 _PATTERN = re.compile(
     rf"(\w+):{_COUNT}x{_COUNT}:k={_COUNT}:f(32|64)(?::g={_COUNT})?(?::s=(\d*\.?\d+))?"
 )
 SYNTAX = (
     "KIND:ROWSxFEATURES:k=CLUSTERS:f32|f64[:g=GROUPS][:s=SPREAD], "
-    f"where KIND is one of {', '.join(_KINDS)}"
+    f"where KIND is one of {', '.join(_KIND_NAMES)}"
 )
 
 
@@ -111,6 +143,7 @@ def planted(n_features: int, n_clusters: int) -> tuple[Array, Array]:
     return means[y] + rng.standard_normal((len(y), n_features)), y
 
 
-def starting_rows(X: Array, n_clusters: int) -> Array:
-    """Return the rows from which every implementation starts."""
-    return X[np.random.default_rng(0).choice(len(X), n_clusters, replace=False)]
+def starting_rows(X: Any, n_clusters: int) -> Array:
+    """Return the rows from which every implementation starts, dense even if X is sparse."""
+    rows = X[np.random.default_rng(0).choice(X.shape[0], n_clusters, replace=False)]
+    return rows if isinstance(rows, np.ndarray) else np.asarray(rows.toarray())
