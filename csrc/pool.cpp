@@ -76,13 +76,30 @@ struct Worker {
     }
 };
 
+void run_alone(kf_task task, void *context, int64_t n_tasks) {
+    for (int64_t index = 0; index < n_tasks; ++index) task(context, index, 0);
+}
+
 class Pool {
    public:
+    void run(kf_task task, void *context, int64_t n_tasks, int n_threads) {
+        if (try_run(task, context, n_tasks, n_threads)) return;
+        ++n_alone_;
+        run_alone(task, context, n_tasks);
+        --n_alone_;
+    }
+
+   private:
+    // Each caller that works alone takes the place of a worker, so that many Python threads
+    // together keep no more cores busy than one would.
+    int room() const { return std::max(1, n_allowed_ - n_alone_.load(std::memory_order_relaxed)); }
+
     bool try_run(kf_task task, void *context, int64_t n_tasks, int n_threads) {
         if (busy_.exchange(true)) return false;
         task_ = task;
         context_ = context;
-        n_active_ = hire(n_threads);
+        n_allowed_ = n_threads;
+        n_active_ = hire(int(std::min<int64_t>(room(), n_tasks)));
         for (int i = 0; i < n_active_; ++i) {
             workers_[i]->share.next.store(n_tasks * i / n_active_, std::memory_order_relaxed);
             workers_[i]->share.end = n_tasks * (i + 1) / n_active_;
@@ -97,7 +114,6 @@ class Pool {
         return ran;
     }
 
-   private:
     int hire(int wanted) {
         try {
             for (; n_hired_ < wanted; ++n_hired_) {
@@ -123,6 +139,7 @@ class Pool {
         for (int i = 0; i < n_active_; ++i) {
             Share &share = workers_[(index + i) % n_active_]->share;
             while (share.next.load(std::memory_order_relaxed) < share.end) {
+                if (index >= room()) return;
                 int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
                 if (task < share.end) task_(context_, task, index);
             }
@@ -130,9 +147,10 @@ class Pool {
     }
 
     std::atomic<bool> busy_{false};
+    std::atomic<int> n_alone_{0};
     kf_task task_ = nullptr;
     void *context_ = nullptr;
-    int n_active_ = 0, n_hired_ = 0;
+    int n_allowed_ = 0, n_active_ = 0, n_hired_ = 0;
     std::unique_ptr<Worker> workers_[KF_MAX_THREADS];
 };
 
@@ -145,9 +163,10 @@ void renew_pool() { pool = new (std::nothrow) Pool; }
 }  // namespace
 
 void kf_parallel_for(kf_task task, void *context, int64_t n_tasks, int n_threads) {
-    n_threads = int(std::min<int64_t>({n_threads, n_tasks, KF_MAX_THREADS}));
-    if (n_threads > 1 && pool && pool->try_run(task, context, n_tasks, n_threads)) return;
-    for (int64_t index = 0; index < n_tasks; ++index) task(context, index, 0);
+    if (n_threads > 1 && n_tasks > 1 && pool)
+        pool->run(task, context, n_tasks, std::min<int>(n_threads, KF_MAX_THREADS));
+    else
+        run_alone(task, context, n_tasks);
 }
 
 double kf_clock(void) {

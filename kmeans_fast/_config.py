@@ -1,4 +1,4 @@
-"""What a bug report or a benchmark should say about the installation."""
+"""Facts about the installation, for bug reports, benchmarks and compilers."""
 
 import os
 import sys
@@ -9,6 +9,11 @@ from kmeans_fast import _core
 from kmeans_fast._threads import thread_count
 
 __version__ = "0.1.0"
+
+
+def get_include() -> str:
+    """The folder that holds kmeans_fast.h, for the include path of a C or Cython caller."""
+    return os.path.join(os.path.dirname(__file__), "include")
 
 
 def show_config() -> None:

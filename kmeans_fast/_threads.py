@@ -10,11 +10,24 @@ from kmeans_fast._validation import check_count
 
 MOST_THREADS = 1024
 
+limit: int | None = None  # threadpoolctl's, for the whole process
+
 
 def thread_count(n_threads: object = None) -> int:
-    """`n_threads`, else the environment's limit, else the cores that the process may use."""
+    """`n_threads`, else threadpoolctl's limit, else the default."""
     if n_threads is not None:
         return min(check_count(n_threads, "n_threads", ", or None for every core"), MOST_THREADS)
+    return limit or default_count()
+
+
+def set_limit(count: int) -> None:
+    """threadpoolctl ends a limit by setting the count that it read before, which must not stick."""
+    global limit
+    limit = None if count < 1 or count == default_count() else thread_count(count)
+
+
+def default_count() -> int:
+    """The environment's limit, else the cores that the process may use."""
     if own := _core.read_variable(b"KMEANS_FAST_NUM_THREADS"):
         value = int(own) if own.isdecimal() else own
         return thread_count(check_count(value, "KMEANS_FAST_NUM_THREADS", ", or unset it"))

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ from child import output_of
 from datasets import blobs
 
 import kmeans_fast as kf
+from kmeans_fast import _core
 
 
 def test_concurrent_fits_equal_fits_in_turn():
@@ -30,6 +32,26 @@ def test_one_model_serves_many_threads():
     with ThreadPoolExecutor(4) as pool:
         parts = list(pool.map(model.predict, np.split(X, 20)))
     np.testing.assert_array_equal(np.concatenate(parts), model.labels_)
+
+
+def test_a_caller_that_works_alone_takes_the_place_of_a_worker():
+    """So that joblib's threads, one for each core, are not joined by a whole pool."""
+    entered, released = threading.Event(), threading.Event()
+    caller = threading.Thread(
+        target=_core.run_side_by_side, args=(lambda _: (entered.set(), released.wait()), 2, 2)
+    )
+
+    def threads_used():
+        used = set()
+        _core.run_side_by_side(lambda _: (used.add(threading.get_ident()), time.sleep(0.01)), 20, 3)
+        return len(used)
+
+    # The caller starts while the pool is busy, and is still at work once it is free.
+    _core.run_side_by_side(lambda index: index or (caller.start(), entered.wait()), 2, 2)
+    beside_it = threads_used()
+    released.set()
+    caller.join()
+    assert (beside_it, threads_used()) == (2, 3)
 
 
 @pytest.mark.parametrize("step", ["assign", "fit"])

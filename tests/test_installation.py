@@ -68,3 +68,17 @@ def test_show_config(every_isa, monkeypatch, capsys):
     assert shown["Instruction set"] == every_isa
     assert shown["Supported sets"].split(", ") == SUPPORTED
     assert shown["Threads"] == "5"
+
+
+def test_importing_loads_no_estimator():
+    modules = output_of("import sys, kmeans_fast; print(*sys.modules)").split()
+    assert "kmeans_fast._core._native" in modules
+    assert "kmeans_fast._model" not in modules
+
+
+def test_unknown_names_are_refused_and_submodules_load_on_use():
+    code = """
+        import kmeans_fast as kf
+        print("KMeans" in dir(kf), hasattr(kf, "Kmeans"), kf.reference.__name__)
+    """
+    assert output_of(code) == "True False kmeans_fast.reference"

@@ -1,11 +1,14 @@
-"""The argument comes first, then the two variables, then affinity and the cgroup quota."""
+"""The argument comes first, then threadpoolctl, the two variables, affinity and the quota."""
 
 import os
 import sys
 
 import pytest
 from child import output_of
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from threadpoolctl import threadpool_limits
 
+import kmeans_fast as kf
 from kmeans_fast import _threads
 from kmeans_fast._threads import cpu_quota, thread_count
 
@@ -91,3 +94,44 @@ def test_a_process_on_one_core_starts_threads_only_on_request():
             print(len(os.listdir("/proc/self/task")) - before)
     """
     assert output_of(code).split() == ["0", "2", "2"]
+
+
+@pytest.mark.usefixtures("twelve_cores")
+def test_a_threadpoolctl_limit_nests_and_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setenv(OWN, "5")
+    with threadpool_limits(3):
+        assert (thread_count(), thread_count(7)) == (3, 7)
+        with threadpool_limits(1, user_api="kmeans_fast"):
+            assert thread_count() == 1
+        with threadpool_limits(1, user_api="blas"):
+            assert thread_count() == 3
+        assert thread_count() == 3
+    monkeypatch.setenv(OWN, "9")
+    assert thread_count() == 9
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("modules", ["threadpoolctl, kmeans_fast", "kmeans_fast, threadpoolctl"])
+def test_threadpoolctl_sees_and_limits_the_pool_in_either_order_of_import(modules):
+    code = f"""
+        import os, {modules}, numpy as np
+
+        pools = threadpoolctl.ThreadpoolController().select(user_api="kmeans_fast")
+        [pool] = pools.info()
+        print(pool["version"], pool["num_threads"])
+        X = np.random.default_rng(0).random((40_000, 6))
+        before = len(os.listdir("/proc/self/task"))
+        for limit in (1, 2, None):
+            with pools.limit(limits=limit):
+                kmeans_fast.assign(X, X[:8])
+            print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert output_of(code, **{OWN: "4"}).split() == [kf.__version__, "4", "0", "1", "3"]
+
+
+def test_joblib_processes_share_the_cores(monkeypatch):
+    monkeypatch.delenv(OWN, raising=False)
+    monkeypatch.delenv(OPENMP, raising=False)
+    with parallel_config("loky", n_jobs=2):
+        counts = Parallel()(delayed(thread_count)() for _ in range(4))
+    assert counts == [max(cpu_count() // 2, 1)] * 4
