@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-CYTHON_SOURCES := $(wildcard $(addprefix kmeans_fast/_core/*., pyx pxd pxi))
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+INSTALL := $(PIP) install
+CYTHON_SOURCES := $(wildcard $(addprefix kmeans_fast/_core/*., pyx pxd pxi) kmeans_fast/*.pxd)
+NATIVE_SOURCES := pyproject.toml setup.py $(CYTHON_SOURCES) $(wildcard csrc/* kmeans_fast/include/*)
 # Each file in STAMPS records that one installation is up to date.
 STAMPS := $(VENV)/stamps
 
@@ -13,7 +15,7 @@ STAMPS := $(VENV)/stamps
 
 build: $(STAMPS)/build
 
-demo: build
+demo: build $(STAMPS)/extra-tables
 	$(BIN)/python examples/demo.py
 
 test: build $(STAMPS)/extra-test
@@ -41,21 +43,24 @@ $(STAMPS)/venv:
 	mkdir -p $(STAMPS)
 	touch $@
 
-$(STAMPS)/build: $(STAMPS)/venv pyproject.toml setup.py $(CYTHON_SOURCES) $(wildcard csrc/*)
+# An extension left by another build could be imported in place of the new one.
+$(STAMPS)/build: $(STAMPS)/venv $(NATIVE_SOURCES)
 	@echo 'Compiling the kernels, which takes a minute or two.'
+	rm -f kmeans_fast/_core/*.so
 	$(INSTALL) --editable .
 	touch $@
 
-# The lists are read from pyproject.toml, as `pip install .[test]` would compile everything again.
+# By the installed package's name, as `.[test]` would compile everything again.
+$(STAMPS)/extra-%: pyproject.toml | $(STAMPS)/build
+	$(INSTALL) 'kmeans_fast[$*]'
+	touch $@
+
 LIST = $(BIN)/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb")); \
 	print(*$(1), sep="\n")'
-
-$(STAMPS)/extra-%: $(STAMPS)/venv pyproject.toml
-	$(call LIST,p["project"]["optional-dependencies"]["$*"]) > $@.txt
-	$(INSTALL) --requirement $@.txt
-	touch $@
 
 $(STAMPS)/lint: $(STAMPS)/venv pyproject.toml
 	$(call LIST,p["project"]["dependencies"] + p["dependency-groups"]["lint"]) > $@.txt
 	$(INSTALL) --requirement $@.txt
 	touch $@
+
+include tests/platforms.mk
