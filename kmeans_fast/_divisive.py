@@ -1,0 +1,78 @@
+"""Centres placed by the split and merger estimates of refinement, taken on trust."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._refine import merge, promising_swaps
+from kmeans_fast._subsets import assigned, nearest, take, weigh
+from kmeans_fast._types import Matrix, Vector
+
+GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
+NOISE = 2  # rows' worth of scatter that a split gains by chance
+MOST_RESCUES = 16  # rounds, in each of which a cluster can give up one far group
+
+
+def divide(rows: _core.Rows, k: int) -> Matrix:
+    """Grow k centres from one, by rounds of the best splits with a step of Lloyd's between.
+
+    They are means, which in many dimensions start far lower than the rows that k-means++ picks.
+    """
+    centers = take(rows, np.zeros(1, np.int64))
+    while (count := len(centers)) < k:
+        engine = assigned(rows, centers)
+        engine.update_once()
+        gains, _, halves, _ = engine.survey()
+        sizes, wcss = engine.describe_clusters()
+        merits = np.where(gains > 0, gains - NOISE * wcss / np.maximum(sizes - 1, 1), -np.inf)
+        chosen = np.argsort(-merits, kind="stable")[: min(k - count, math.ceil(GROWTH * count))]
+        centers = np.concatenate([engine.copy_centers(), halves[chosen, 1]])
+        centers[chosen] = halves[chosen, 0]
+    return centers
+
+
+def swapped(engine: _core.Engine, splits: tuple[Vector, Matrix] | None = None) -> Matrix | None:
+    """The centres after every swap whose split gains more than its merger costs, if any does.
+
+    `splits` are gains and halves to use in place of the survey's.
+    """
+    gains, costs, halves, heirs = engine.survey()
+    gains, halves = splits or (gains, halves)
+    if engine.n_empty or not gains.max() > costs.min():
+        return None
+    swaps = promising_swaps(gains.tolist(), costs.tolist(), heirs.tolist())
+    if not (sure := [swap for swap in swaps if swap.is_sure]):
+        return None
+    centers, weights = engine.copy_centers(), engine.cluster_weights()
+    for split, freed, heir, _ in sure:
+        merge(centers, weights, freed, heir)
+        centers[split], centers[freed] = halves[split]
+    return centers
+
+
+def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
+    """Centres for groups too light for a survey to sample, or None if none deserves one."""
+    engine, rescued = assigned(coreset, centers), None
+    for _ in range(MOST_RESCUES):
+        if (centers_after := swapped(engine, far_splits(engine))) is None:
+            break
+        engine.move(centers_after)
+        engine.lloyd(1, 0)
+        rescued = engine.copy_centers()
+    return rescued
+
+
+def far_splits(engine: _core.Engine) -> tuple[Vector, Matrix]:
+    """Each centre paired with its farthest row, and what a centre on that row would gain."""
+    rows, centers = engine.rows, engine.copy_centers()
+    labels, squares = nearest(rows, centers)
+    farthest = np.zeros(engine.k, np.int64)
+    order = np.argsort(squares, kind="stable")
+    farthest[labels[order]] = order  # the last write stands
+    far_rows = take(rows, farthest)
+    takers, new_squares = nearest(rows, far_rows)
+    gains = np.bincount(takers, weigh(rows, np.maximum(squares - new_squares, 0)), engine.k)
+    return gains.astype(np.float64), np.stack([centers, far_rows], axis=1)

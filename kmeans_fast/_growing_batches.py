@@ -1,0 +1,111 @@
+"""The default mini-batch fit: a few steps of Lloyd's algorithm on each of a few growing samples.
+
+A mean of m rows adds about 1/m to WCSS, so early steps need few rows and none needs all of many.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._batch_options import BatchOptions, choose_start
+from kmeans_fast._divisive import rescue_far_groups, swapped
+from kmeans_fast._random import draw_seed
+from kmeans_fast._subsets import MOST_VALUES, Sampler, assigned, gather, row_length
+from kmeans_fast._types import Vector
+
+GROWTH = 4
+ENOUGH_ROWS_PER_CLUSTER, MOST_ROWS_PER_CLUSTER = 128, 4096
+# A batch may take as long as the final labelling, or this many multiply-adds if that is more.
+FREE_WORK = 2e8
+LEAST_STEPS, MOST_STEPS, MOST_SWAP_ROUNDS = 2, 30, 4
+TOL = 5e-4  # of WCSS, gained by a step
+SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
+
+
+class GrowingBatches:
+    def __init__(self, sampler: Sampler, options: BatchOptions) -> None:
+        self.rows, self.sampler, self.options = sampler.rows, sampler, options
+        self.n_steps = self.n_rows_seen = 0
+        self.converged = True
+        self.row_work = options.k * (row_length(self.rows) + 8)
+
+    def run(self) -> _core.Engine:
+        """An engine on all the rows, or on the last batch if no labels are wanted."""
+        rows, options = self.rows, self.options
+        centers, sample = choose_start(self.sampler, options)
+        engine = None
+        for batch in self.batches(sample):
+            engine = self.improve(assigned(batch, centers))
+            centers = engine.copy_centers()
+        if engine is None:
+            return self.improve(assigned(rows, centers))
+        is_rough = engine.rows.n < ENOUGH_ROWS_PER_CLUSTER * options.k or engine.n_empty
+        if not (is_rough or options.compute_labels):
+            return engine
+        limits, size = plausible_scatter(engine), engine.rows.n
+        del engine, sample, batch
+        engine = assigned(rows, centers)
+        excess = engine.describe_clusters()[1] - limits * engine.cluster_weights()
+        if np.maximum(excess, 0).sum() > SURPRISE * engine.wcss():
+            self.rescue(engine, size)
+        return self.improve(engine) if is_rough or engine.n_empty else engine
+
+    def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
+        """Samples of at most a third of the rows, beyond which a copy saves too little."""
+        n, k = self.rows.n, self.options.k
+        enough = min(ENOUGH_ROWS_PER_CLUSTER * k, n // 3)
+        spare = min(MOST_ROWS_PER_CLUSTER * k, n // 8, int(MOST_VALUES / row_length(self.rows)))
+        sizes = [max(enough, spare)] if first is not self.rows else []
+        while sizes and sizes[-1] >= 2 * GROWTH * first.n:
+            sizes.append(sizes[-1] // GROWTH)
+        has_more = bool(sizes) and sizes[0] >= 2 * first.n
+        if first is not self.rows and not self.options.has_given_start:  # which may be better
+            yield first
+        if has_more:
+            yield from map(self.sampler.even, reversed(sizes))
+
+    def improve(self, engine: _core.Engine) -> _core.Engine:
+        """Lloyd's steps and sure swaps, for as long as the batch's share of the time lasts."""
+        affordable = max(self.rows.n, FREE_WORK / self.row_work) / engine.rows.n
+        n_steps = int(min(max(affordable, LEAST_STEPS), MOST_STEPS))
+        n_rounds = min(n_steps // LEAST_STEPS - (engine.rows is self.rows), MOST_SWAP_ROUNDS)
+        self.descend(engine, n_steps - (n_rounds > 0))
+        for _ in range(n_rounds):
+            if not self.converged or (centers := swapped(engine)) is None:
+                break
+            engine.move(centers)
+            self.descend(engine, max(1, n_steps // 4))
+        if self.options.show:
+            self.options.show(
+                f"Step {self.n_steps}: batch of {engine.rows.n} rows, "
+                f"mean inertia {engine.wcss() / sum(engine.cluster_weights()):.10g}"
+            )
+        return engine
+
+    def descend(self, engine: _core.Engine, n_steps: int) -> None:
+        allowed = (self.options.max_iter * self.rows.n - self.n_rows_seen) // engine.rows.n
+        engine.descend(min(n_steps, allowed), TOL, math.inf, False)
+        n_taken = engine.n_iter if allowed else 0
+        self.n_steps += n_taken
+        self.n_rows_seen += n_taken * engine.rows.n
+        self.converged = engine.converged or allowed >= n_steps
+
+    def rescue(self, engine: _core.Engine, size: int) -> None:
+        """The samples missed some far rows, so look at a coreset, which holds them."""
+        review = _core.Review(engine, size, draw_seed(self.sampler.stream))
+        coreset = gather(self.rows, review.picks, review.weights)
+        if (centers := rescue_far_groups(coreset, engine.copy_centers())) is not None:
+            engine.move(centers)
+            self.descend(engine, 1)
+
+
+def plausible_scatter(engine: _core.Engine) -> Vector:
+    """Each cluster's mean squared distance in a sample, plus a few standard errors."""
+    sizes, wcss = engine.describe_clusters()
+    counts = np.maximum(sizes, 1)
+    limits: Vector = wcss / counts * (1 + 4 / np.sqrt(counts))
+    return limits

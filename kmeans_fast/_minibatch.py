@@ -1,0 +1,216 @@
+"""The `MiniBatchKMeans` estimator."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmeans_fast import _core
+from kmeans_fast._batch_options import BatchOptions, check_batch_options, choose_start
+from kmeans_fast._data import rows_to_fit
+from kmeans_fast._exceptions import ConvergenceWarning
+from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution
+from kmeans_fast._fixed_batches import RunningMeans, run_fixed_batches
+from kmeans_fast._growing_batches import GrowingBatches
+from kmeans_fast._model import CENTERS, Model
+from kmeans_fast._progress import Progress
+from kmeans_fast._random import draw_seed, open_stream
+from kmeans_fast._seeding import warn_few_distinct_rows
+from kmeans_fast._subsets import Sampler, assigned, nearest
+from kmeans_fast._types import Init, Labels, Seed, Vector
+from kmeans_fast._validation import Guard, check_enough_rows, check_start, column_names
+
+OF_THE_ROWS = ("labels_", "inertia_", "cluster_sizes_", "cluster_wcss_", "total_ss_")
+
+
+class MiniBatchKMeans(Model):
+    """Approximate k-means, trained on samples of the rows. The labels are exact.
+
+    By default the batches grow, for the lowest WCSS in the time. Setting any of `batch_size`,
+    `tol`, `max_no_improvement` and `reassignment_ratio` selects scikit-learn's algorithm instead.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : str, array-like of shape (n_clusters, n_features), or callable
+        ``"auto"`` grows the centres by splitting, or uses k-means++ on small data. The starts of
+        `KMeans` are accepted too.
+    max_iter : int
+        The batches hold at most this many times the rows of X, in all.
+    batch_size : int or "auto"
+        Rows in each batch. In scikit-learn's algorithm, ``"auto"`` is 1024.
+    verbose : int
+        If positive, print progress.
+    compute_labels : bool
+        If False, skip the last pass. `inertia_` is then an estimate, and there are no `labels_`.
+    random_state : int, RandomState or Generator, optional
+    tol : float
+        If positive, stop when a batch shifts the centres by at most ``tol`` times the mean feature
+        variance, in summed squares.
+    max_no_improvement : int, None or "auto"
+        Stop after so many batches in a row that do not lower the smoothed WCSS. In scikit-learn's
+        algorithm, ``"auto"`` is 10.
+    init_size : int, optional
+        Rows sampled for a start. By default 32 for each cluster, and at least 2048.
+    n_init : int or "auto"
+        Starts tried, of which only the best is run. ``"auto"`` is 3 for random or callable starts,
+        and otherwise 1.
+    reassignment_ratio : float or "auto"
+        Centres that have won less than this share of the heaviest one's weight move to random
+        rows. ``"auto"`` is 0.01, but spares small clusters that lie far from the rest.
+    n_threads : int, optional
+        By default, every core that the process may use. Results do not depend on it.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The rows in all batches over the rows of X, rounded up.
+    n_steps_ : int
+        Updates of the centres, each from one batch.
+    running_weights_ : float64 array of shape (n_clusters,)
+        The weight behind each centre, against which `partial_fit` sets new rows.
+
+    The others are those of `KMeans`. After `partial_fit`, they describe its last batch.
+    """
+
+    n_steps_: int
+    running_weights_: Vector
+    reassignment_seed_: int
+    n_rows_unchecked_: int
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "auto",
+        max_iter: int = 100,
+        batch_size: int | Literal["auto"] = "auto",
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        max_no_improvement: int | Literal["auto"] | None = "auto",
+        init_size: int | None = None,
+        n_init: int | Literal["auto"] = "auto",
+        reassignment_ratio: float | Literal["auto"] = "auto",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.n_threads = n_threads
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Labels:
+        """Fit, and return each row's label."""
+        self._fit(X, sample_weight)
+        return self.labels_ if self.compute_labels else self.predict(X)
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Update the centres with X as one batch. The first must have `n_clusters` rows or more."""
+        options = check_batch_options(self)
+        rows = rows_to_fit(X, sample_weight, self.n_threads)
+        if hasattr(self, "cluster_centers_"):
+            names, dtype = getattr(self, "feature_names_in_", None), self.cluster_centers_.dtype
+            if rows.array.dtype != dtype:  # a stream may mix types, and the first one stands
+                rows = rows_to_fit(rows.array.astype(dtype), rows.weights, self.n_threads)
+            centers = check_start(self._centers_for(X), rows.array, options.k, CENTERS)
+            means = RunningMeans(
+                centers,
+                self.running_weights_,
+                self.reassignment_seed_,
+                self.n_steps_,
+                self.n_rows_unchecked_,
+            )
+        else:
+            names, sampler = column_names(X), self._sampler(rows, options)
+            with Guard(rows.array):
+                centers = choose_start(sampler, options)[0]
+            means = RunningMeans(centers, np.zeros(options.k), draw_seed(sampler.stream))
+        with Guard(rows.array, centers, CENTERS):
+            wcss = means.step(rows, options.reassignment_ratio)
+            engine = assigned(rows, means.centers) if options.compute_labels else None
+            self._keep(means, engine, wcss, names)
+        self.n_iter_, self.converged_ = 1, False
+        if self.verbose:
+            print(f"Step {means.n_steps}: batch inertia {self.inertia_:.10g}")
+        return self
+
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+        options = check_batch_options(self)
+        rows = rows_to_fit(X, sample_weight, self.n_threads)
+        sampler = self._sampler(rows, options)
+        total = rows.n if rows.weights is None else rows.weights.sum()
+        with Guard(rows.array), Progress(bool(self.verbose)) as progress:
+            options = options._replace(show=progress.show) if self.verbose else options
+            engine: _core.Engine | None
+            if options.grows:
+                run = GrowingBatches(sampler, options)
+                engine, n_rows_seen, converged = run.run(), run.n_rows_seen, run.converged
+                weights, seed = np.array(engine.cluster_weights()), draw_seed(sampler.stream)
+                means = RunningMeans(engine.copy_centers(), weights, seed, run.n_steps)
+                mean_square = engine.wcss() / weights.sum()
+                if engine.rows is not rows:
+                    weights *= total / engine.rows.n
+            else:
+                outcome = run_fixed_batches(sampler, options, draw_seed(sampler.stream))
+                means, mean_square, n_rows_seen, converged = outcome
+                means.weights *= total / rows.n  # from rows drawn to the units of sample_weight
+                engine = assigned(rows, means.centers) if options.compute_labels else None
+            if engine is None or not options.compute_labels:
+                engine = None
+                nearest(rows, means.centers[:1])  # only to refuse bad values that no batch drew
+            elif engine.total_ss() < LEAST_TOTAL_SS and has_distinct_rows(rows):
+                raise _core.OutOfRange
+            self._keep(means, engine, float(mean_square * total), column_names(X))
+        self.n_iter_, self.converged_ = -(-n_rows_seen // rows.n), converged
+        if not converged and (options.tol or options.max_no_improvement is not None):
+            warnings.warn(
+                f"Mini-batch k-means had not converged after max_iter={options.max_iter} passes "
+                "over the rows. Raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        elif engine is not None and engine.n_empty and self.inertia_ == 0:
+            warn_few_distinct_rows(options.k - engine.n_empty, options.k, stacklevel=4)
+        return self
+
+    def _sampler(self, rows: _core.Rows, options: BatchOptions) -> Sampler:
+        check_enough_rows(options.k, rows.n, rows.weights)
+        stream = open_stream(self.random_state, shared_with_user=callable(options.init))
+        return Sampler(rows, stream)
+
+    def _keep(
+        self,
+        means: RunningMeans,
+        engine: _core.Engine | None,
+        estimate: float,
+        names: NDArray[Any] | None,
+    ) -> None:
+        """Without an engine that has labelled the rows, only an estimate of their WCSS is kept."""
+        if engine is not None:
+            self._adopt(read_solution(engine, 0), names)
+        else:
+            for name in (*OF_THE_ROWS, "feature_names_in_"):
+                vars(self).pop(name, None)
+            self.cluster_centers_, self.inertia_ = means.centers, estimate
+            self.n_features_in_ = means.centers.shape[1]
+            if names is not None:
+                self.feature_names_in_ = names
+        self.running_weights_, self.reassignment_seed_ = means.weights, means.seed
+        self.n_steps_, self.n_rows_unchecked_ = means.n_steps, means.n_rows_unchecked

@@ -1,0 +1,85 @@
+"""Random subsets of the rows, on which the quick fits do their work."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._types import Indices, Labels, Matrix, Random, Vector
+
+MOST_VALUES = 1 << 22  # in a sample that could do with fewer
+
+
+def gather(rows: _core.Rows, chosen: Indices, weights: Vector | None = None) -> _core.Rows:
+    """A copy of some rows, with `weights` in place of their own."""
+    return _core.Rows(rows.array.take(chosen, axis=0), rows.n_threads, weights, cacheable=True)
+
+
+def row_length(rows: _core.Rows) -> float:
+    """The values stored for an average row."""
+    return float(max(1, rows.array.size / rows.n))
+
+
+def stratified(totals: Vector, size: int, stream: Random) -> Indices:
+    """One draw from each of `size` equal parts of the mass, whose running `totals` are given.
+
+    The draws ascend, so a file is read front to back, and sorted rows are covered evenly.
+    """
+    return locate(totals, (np.arange(size) + stream.random(size)) / size)
+
+
+def locate(totals: Vector, shares: Vector) -> Indices:
+    """The rows at these shares of the whole mass. None has zero mass."""
+    return totals.searchsorted(np.minimum(shares, 1 - 1e-15) * totals[-1], side="right")
+
+
+class Sampler:
+    """Draws rows in proportion to their weight, so that the rows drawn need no weights."""
+
+    def __init__(self, rows: _core.Rows, stream: Random) -> None:
+        self.rows, self.stream = rows, stream
+
+    @cached_property
+    def totals(self) -> Vector | None:
+        return None if self.rows.weights is None else np.cumsum(self.rows.weights)
+
+    def at(self, shares: Vector) -> _core.Rows:
+        if self.totals is not None:
+            return gather(self.rows, locate(self.totals, shares))
+        n = self.rows.n
+        return gather(self.rows, np.minimum((shares * n).astype(np.int64), n - 1))
+
+    def independent(self, size: int) -> _core.Rows:
+        """A batch drawn with replacement."""
+        return self.at(np.sort(self.stream.random(size)))
+
+    def even(self, size: int) -> _core.Rows:
+        """A stratified sample, or the rows themselves if there are no more than `size`."""
+        if size >= self.rows.n:
+            return self.rows
+        return self.at((np.arange(size) + self.stream.random(size)) / size)
+
+
+def assigned(rows: _core.Rows, centers: Matrix) -> _core.Engine:
+    """An engine that has labelled the rows, and not moved the centres."""
+    engine = _core.Engine(rows, len(centers))
+    engine.start(centers)
+    engine.lloyd(0, 0)
+    return engine
+
+
+def nearest(rows: _core.Rows, centers: Matrix) -> tuple[Labels, Vector]:
+    """Each row's label, and what the row adds to the objective for each unit of its weight."""
+    labels, squares = np.empty(rows.n, np.int32), np.empty(rows.n)
+    _core.assign(rows, centers, labels, squares)
+    return labels, squares
+
+
+def weigh(rows: _core.Rows, values: Vector) -> Vector:
+    return values if rows.weights is None else values * rows.weights
+
+
+def take(rows: _core.Rows, chosen) -> Matrix:
+    return rows.array.take(chosen, axis=0)
