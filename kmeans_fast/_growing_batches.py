@@ -22,7 +22,8 @@ ENOUGH_ROWS_PER_CLUSTER, MOST_ROWS_PER_CLUSTER = 128, 4096
 # A batch may take as long as the final labelling, or this many multiply-adds if that is more.
 FREE_WORK = 2e8
 LEAST_STEPS, MOST_STEPS, MOST_SWAP_ROUNDS = 2, 30, 4
-TOL = 5e-4  # of WCSS, gained by a step
+FEW_STEPS = 3  # too few to repay bounds, so each starts afresh
+TOL, SWAP_TOL = 5e-4, 3e-3  # of WCSS, gained by a step and by a round of swaps
 SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
 
 
@@ -52,7 +53,9 @@ class GrowingBatches:
         excess = engine.describe_clusters()[1] - limits * engine.cluster_weights()
         if np.maximum(excess, 0).sum() > SURPRISE * engine.wcss():
             self.rescue(engine, size)
-        return self.improve(engine) if is_rough or engine.n_empty else engine
+        if is_rough or engine.n_empty:
+            self.improve(engine, least_steps=1)
+        return engine
 
     def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
         """Samples of at most a third of the rows, beyond which a copy saves too little."""
@@ -68,17 +71,21 @@ class GrowingBatches:
         if has_more:
             yield from map(self.sampler.even, reversed(sizes))
 
-    def improve(self, engine: _core.Engine) -> _core.Engine:
+    def improve(self, engine: _core.Engine, least_steps: int = LEAST_STEPS) -> _core.Engine:
         """Lloyd's steps and sure swaps, for as long as the batch's share of the time lasts."""
         affordable = max(self.rows.n, FREE_WORK / self.row_work) / engine.rows.n
-        n_steps = int(min(max(affordable, LEAST_STEPS), MOST_STEPS))
-        n_rounds = min(n_steps // LEAST_STEPS - (engine.rows is self.rows), MOST_SWAP_ROUNDS)
-        self.descend(engine, n_steps - (n_rounds > 0))
+        n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
+        n_rounds = min(n_steps // 4, MOST_SWAP_ROUNDS)
+        self.descend(engine, n_steps - n_rounds)
         for _ in range(n_rounds):
             if not self.converged or (centers := swapped(engine)) is None:
                 break
+            before = engine.wcss()
             engine.move(centers)
+            engine.lloyd(0, 0)
             self.descend(engine, max(1, n_steps // 4))
+            if engine.wcss() > (1 - SWAP_TOL) * before:
+                break
         if self.options.show:
             self.options.show(
                 f"Step {self.n_steps}: batch of {engine.rows.n} rows, "
@@ -87,12 +94,22 @@ class GrowingBatches:
         return engine
 
     def descend(self, engine: _core.Engine, n_steps: int) -> None:
+        """Take at most `n_steps`, and what `max_iter` allows, from labels that are up to date."""
         allowed = (self.options.max_iter * self.rows.n - self.n_rows_seen) // engine.rows.n
-        engine.descend(min(n_steps, allowed), TOL, math.inf, False)
-        n_taken = engine.n_iter if allowed else 0
+        n_left, n_taken, is_settled = min(n_steps, allowed), 0, False
+        while n_taken < n_left and not is_settled:
+            n_taken += 1
+            if not engine.update_once():
+                is_settled = True
+            elif n_left <= FEW_STEPS:
+                engine.start(engine.copy_centers())
+                engine.lloyd(0, 0)
+            else:
+                engine.descend(n_left - 1, TOL, math.inf, False)
+                n_taken, is_settled = 1 + engine.n_iter, engine.converged
         self.n_steps += n_taken
         self.n_rows_seen += n_taken * engine.rows.n
-        self.converged = engine.converged or allowed >= n_steps
+        self.converged = is_settled or allowed >= n_steps
 
     def rescue(self, engine: _core.Engine, size: int) -> None:
         """The samples missed some far rows, so look at a coreset, which holds them."""
@@ -100,6 +117,7 @@ class GrowingBatches:
         coreset = gather(self.rows, review.picks, review.weights)
         if (centers := rescue_far_groups(coreset, engine.copy_centers())) is not None:
             engine.move(centers)
+            engine.lloyd(0, 0)
             self.descend(engine, 1)
 
 
