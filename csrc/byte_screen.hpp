@@ -80,19 +80,18 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
 }
 
 // Returns the codes, which follow the floats in `tile`.
-template <class Row, class Real, bool OfCenter>
+template <class Real, bool OfCenter>
 KF_INLINE const Floats *encode(const kf_rows &block, const Runs &runs, const Lanes &picked,
                                Floats *tile) {
-    Floats sq_norm = load_tile<Row, Real, true>(block, block.n_features, picked, tile, 1);
+    Floats sq_norm = load_tile<Real, true>(block, block.n_features, picked, tile, 1);
     quantize<OfCenter>(tile, sq_norm, runs, tile + 4 * runs.n_words);
     return tile + 4 * runs.n_words;
 }
 
-template <class Row, class Real>
+template <class Real>
 void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void *tile,
                  uint8_t *out) {
-    const int64_t size = row_code_size(block->n_features),
-                  row_bytes = block->n_features * sizeof(Row);
+    const int64_t size = row_code_size(block->n_features), row_bytes = block->row_bytes;
     const Runs runs(block->n_features);
     for (int32_t first = 0; first < count; first += lanes) {
         Lanes picked;
@@ -101,8 +100,7 @@ void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void
             static_cast<const char *>(block->data), row_bytes, picks + min(first + lanes, count),
             picks + min(first + 2 * lanes, count),  lanes,     picked.consecutive};
         lookahead.step();
-        const Floats *code =
-            encode<Row, Real, false>(*block, runs, picked, static_cast<Floats *>(tile));
+        const Floats *code = encode<Real, false>(*block, runs, picked, static_cast<Floats *>(tile));
         uint8_t *codes[lanes];
         KF_UNROLL for (int i = 0; i < lanes; ++i)
             codes[i] = out + size * picked.rows[i];

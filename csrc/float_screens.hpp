@@ -1,12 +1,13 @@
 // The screens that multiply in float32, whatever the data's type.
 #pragma once
 
+#include "metrics.hpp"
 #include "tile.hpp"
 
 namespace {
 
 // What both share. `Features` fixes the width at compile time, or is 0.
-template <class Row, class Real, int Features, bool Shifted>
+template <class Real, int Features, bool Shifted>
 struct FloatTiles {
     kf_rows block;
     const float *centers;
@@ -17,19 +18,19 @@ struct FloatTiles {
 
     KF_INLINE int64_t width() const { return Features ? Features : block.n_features; }
     KF_INLINE int64_t center_words() const { return width() + 1; }
-    KF_INLINE int64_t row_bytes() const { return width() * sizeof(Row); }
+    KF_INLINE int64_t row_bytes() const { return block.row_bytes; }
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
     // Returns the rows' squared norms.
     KF_INLINE Floats fill(int v, const Lanes &picked) {
-        return load_tile<Row, Real, Shifted>(block, width(), picked, tiles + v, 2);
+        return load_tile<Real, Shifted>(block, width(), picked, tiles + v, 2);
     }
 };
 
 // Direct differences. The error is relative to the distance itself, so this screen separates
 // close centres however far they are from the origin.
-template <class Row, class Real, int Features>
-struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
+template <class Metric, class Real, int Features>
+struct DifferenceScreen : FloatTiles<Real, Features, sizeof(Real) == 8> {
     float relative;   // rounding in the sum, in the score's low byte and in the canonical distance
     Floats slack[2];  // the shift of a distance when the row and the centre round to float32
 
@@ -39,16 +40,18 @@ struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         // A row that is not finite in the frame gets no finite slack, so nothing is ruled out.
-        Floats sq_norm = this->fill(v, picked);
-        slack[v] = (sizeof(Real) == 8 ? sqrt(sq_norm) * 0x1p-22f : sq_norm * 0) + least_distance;
+        const Floats sq_norm = this->fill(v, picked);
+        const float stretch = Metric::stretch(this->width());
+        slack[v] = (sizeof(Real) == 8 ? sqrt(sq_norm) * stretch * 0x1p-22f : sq_norm * 0) +
+                   stretch * least_distance;
     }
 
     template <int Vectors, int Centers>
     KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
         auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
             for_each<Centers, Vectors>([&](int c, int v) {
-                Floats gap = this->tiles[2 * j + v] - quad[4 * j + c];
-                out[c][v] = is_first ? gap * gap : out[c][v] + gap * gap;
+                const Floats term = Metric::term(this->tiles[2 * j + v] - quad[4 * j + c]);
+                out[c][v] = is_first ? term : out[c][v] + term;
             });
         };
         add(0, true);
@@ -56,14 +59,14 @@ struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
     }
 
     KF_INLINE Floats lower(int v, Ints score) const {
-        return as_lower_bound(sqrt(floor_of(score)) * (1 - relative) - slack[v]);
+        return as_lower_bound(Metric::root(floor_of(score)) * (1 - relative) - slack[v]);
     }
     KF_INLINE Floats upper(int v, Ints score, int32_t) const {
-        return sqrt(floor_of(score)) * (1 + relative) + slack[v];
+        return Metric::root(floor_of(score)) * (1 + relative) + slack[v];
     }
     KF_INLINE Ints limit(int v, Floats distance) const {
         Floats reach = (distance + slack[v]) * (1 + relative);
-        return score_limit(reach * reach);
+        return score_limit(Metric::term(reach));
     }
 };
 
@@ -71,8 +74,8 @@ struct DifferenceScreen : FloatTiles<Row, Real, Features, sizeof(Real) == 8> {
 KF_INLINE float product_share(int64_t n_features) { return (3 * n_features + 32) * 0x1p-24f; }
 
 // Dot products: half the operations of differences, with an error relative to the norms.
-template <class Row, class Real>
-struct ProductScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
+template <class Real>
+struct ProductScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     float share;
 
     ProductScreen(const kf_scan &scan, const kf_panel &panel)
@@ -107,10 +110,10 @@ template <class Real>
 void pack_floats(const kf_rows &centers, const Lanes &picked, Floats *tile, bool for_products) {
     const int64_t d = centers.n_features;
     if (!for_products) {
-        tile[d] = load_tile<Real, Real, sizeof(Real) == 8>(centers, d, picked, tile, 1);
+        tile[d] = load_tile<Real, sizeof(Real) == 8>(centers, d, picked, tile, 1);
         return;
     }
-    tile[d] = deflate(load_tile<Real, Real, true>(centers, d, picked, tile, 1), product_share(d));
+    tile[d] = deflate(load_tile<Real, true>(centers, d, picked, tile, 1), product_share(d));
     for (int64_t j = 0; j < d; ++j) tile[j] *= -2;
 }
 

@@ -5,39 +5,70 @@
 #include "dense.hpp"
 #include "pack.hpp"
 #include "scan.hpp"
+#include "sparse_screen.hpp"
+#include "sums.hpp"
 
 namespace {
 
-template <class Row, class Real>
-constexpr kf_kernels kernels_for() {
+// A family that has one screen, which is then its finest.
+template <class Screen>
+constexpr kf_kernels screened_by() {
     kf_kernels table = {};
-    table.distances = distances<Row, Real>;
-    table.transform = transform<Row, Real>;
-    table.move_rows = move_rows<Row>;
-    table.pack = pack<Real>;
-#if defined(KF_BYTE_PRODUCTS)
-    table.coarsest_screen = KF_BYTES;
-    table.code_size = row_code_size;
-    table.encode_rows = encode_rows<Row, Real>;
-#elif defined(KF_SHORT_PRODUCTS)
-    table.coarsest_screen = KF_SHORTS;
-#else
-    table.coarsest_screen = KF_PRODUCTS;
-#endif
-    table.scan_nearest = scan<Nearest, Row, Real>;
-    table.scan_gains = scan<Gains, Row, Real>;
+    table.coarsest_screen = KF_DIFFERENCES;
+    table.scan_nearest = scan_with<Nearest, Screen>;
+    table.scan_gains = scan_with<Gains, Screen>;
     table.pick_flagged = pick_flagged;
     table.loosen_bounds = loosen_bounds;
     table.pick_beyond = pick_beyond;
     return table;
 }
 
+template <class Metric, class Real>
+constexpr kf_kernels dense_kernels() {
+    kf_kernels table = screened_by<DifferenceScreen<Metric, Real, 0>>();
+    table.copy_rows = copy_dense<Real>;
+    table.distances = dense_distances<Metric, Real>;
+    table.transform = dense_transform<Metric, Real>;
+    table.move_rows = move_rows<DenseOffsets<Real>>;
+    table.pack = pack_dense<Real>;
+    return table;
+}
+
+template <class Real>
+constexpr kf_kernels euclidean_kernels() {
+    kf_kernels table = dense_kernels<Euclidean, Real>();
+#if defined(KF_BYTE_PRODUCTS)
+    table.coarsest_screen = KF_BYTES;
+    table.code_size = row_code_size;
+    table.encode_rows = encode_rows<Real>;
+#elif defined(KF_SHORT_PRODUCTS)
+    table.coarsest_screen = KF_SHORTS;
+#else
+    table.coarsest_screen = KF_PRODUCTS;
+#endif
+    table.scan_nearest = scan_euclidean<Nearest, Real>;
+    table.scan_gains = scan_euclidean<Gains, Real>;
+    return table;
+}
+
+template <class Real>
+constexpr kf_kernels sparse_kernels() {
+    kf_kernels table = screened_by<SparseScreen<Real>>();
+    table.copy_rows = copy_sparse<Real>;
+    table.measure_norm = measure_norm<Real>;
+    table.distances = sparse_distances<Real>;
+    table.transform = sparse_transform<Real>;
+    table.move_rows = move_rows<SparseOffsets<Real>>;
+    table.pack = pack_sparse<Real>;
+    return table;
+}
+
 }  // namespace
 
+#define KF_FAMILIES(Real) \
+    {euclidean_kernels<Real>(), dense_kernels<Manhattan, Real>(), sparse_kernels<Real>()}
 // constexpr, so that loading the library runs none of this set's instructions.
-#define KF_DEFINE(set)                                                                 \
-    extern constexpr kf_instruction_set kf_##set = {#set, kernels_for<float, float>(), \
-                                                    kernels_for<double, double>(),     \
-                                                    kernels_for<float, double>()}
+#define KF_DEFINE(set) \
+    extern constexpr kf_instruction_set kf_##set = {#set, KF_FAMILIES(float), KF_FAMILIES(double)}
 #define KF_EXPAND_AND_DEFINE(set) KF_DEFINE(set)
 KF_EXPAND_AND_DEFINE(KF_SET);

@@ -16,14 +16,39 @@ enum {
     KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
 };
 
-/* Screens and bounds measure in a frame where a typical row has length near 1, so that
- * float32 holds them whatever the data's unit: x' = (x - origin) * scale. */
+/* How dense rows are stored. All but the first are converted as they are read. */
+typedef enum { KF_AS_CENTERS, KF_FLOAT32, KF_FLOAT16, KF_UINT8, KF_INT8 } kf_storage;
+
 typedef struct {
-    const void *data; /* C order */
-    int64_t n_features;
+    const void *data; /* dense: the first row; sparse: all values, in the centres' type */
+    int64_t n_features, row_bytes;
+
+    /* Screens and bounds measure in a frame where a typical row has length near 1, so that
+     * float32 holds them whatever the data's unit: x' = (x - origin) * scale. */
     const void *origin; /* in the centres' type, padded with zeros to a multiple of 4 */
     double scale;       /* a power of two */
+
+    kf_storage storage;
+    const double *factors; /* per row, or NULL: what its values are multiplied by when read */
+    void *scratch;         /* for KF_MAX_LANES converted rows; if sparse, one row of zeros */
+
+    /* Sparse rows only. A row names a column at most once, in any order. */
+    const int64_t *starts, *ends;
+    const int32_t *columns;
+    const double *sq_lengths; /* per row, with its factor */
 } kf_rows;
+
+/* What a sparse row needs to know of the features that it lacks. */
+typedef struct {
+    double high, low; /* the sum of squares, and its rounding error */
+    int64_t n_nonzero;
+} kf_norm;
+
+/* Centres, or rows that stand in for them: always dense. */
+typedef struct {
+    const void *data;
+    const kf_norm *norms; /* only for sparse rows */
+} kf_points;
 
 /* From the coarsest and quickest to the finest. */
 typedef enum { KF_BYTES, KF_SHORTS, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
@@ -31,9 +56,10 @@ typedef enum { KF_BYTES, KF_SHORTS, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } 
 /* Centres as a screen reads them. A centre's place in `packed` is its slot. */
 typedef struct {
     kf_screen screen;
-    float *packed;        /* up to n_features + 8 words a slot, in whole vectors of slots */
+    float *packed;        /* up to n_features + 8 words a slot, in whole slabs of slots */
     float *headers;       /* four more a slot, again for whole vectors */
-    int32_t first, count; /* the slots to scan; `first` is a multiple of 4 */
+    int32_t first, count; /* the slots to pack or scan; `first` is a multiple of 4 */
+    int32_t n_slots;
 } kf_panel;
 
 /* Pairs that a screen could not rule out, with a lower bound on each distance. */
@@ -58,7 +84,8 @@ typedef struct {
     float *upper;    /* per row: only centres within this distance matter */
     float *lower;    /* out, or NULL: a bound on the distance to every centre not listed */
     int32_t *labels; /* out, or NULL: takes a row's only candidate in place of the list */
-    void *tile;      /* scratch for KF_TILE_ROWS * (n_features + 16) floats */
+    void *tile;      /* scratch for KF_TILE_ROWS * (n_features + 16) floats; if sparse,
+                      * n_slots + 64 takes the place of n_features */
 } kf_scan;
 
 /* What the rows of one cluster need to know of the centres' last move. */
@@ -94,24 +121,32 @@ typedef struct {
     double *tallies;        /* per cluster, a kf_tally and then `width` offsets */
     int64_t width;          /* n_features, rounded up to a multiple of 4 */
     const double *weights;  /* per row, or NULL */
-    const int32_t *labels;  /* per row: where it belongs */
+    const int32_t *labels;  /* per row: where it belongs, or -1 */
     int32_t *summed_labels; /* per row: where it is counted, or -1 */
+    /* Sparse rows only: per cluster, where its anchor is not zero. */
+    const int32_t *anchor_columns, *n_anchor_columns;
 } kf_sums;
 
-/* The kernels for one instruction set and one pair of row and centre types. */
+/* The kernels for one instruction set, one family and one type of centre. */
 typedef struct {
-    /* The canonical squared distance of each pair (picks[i], ids[i]). */
-    void (*distances)(const kf_rows *, const int32_t *picks, const void *centers,
-                      const int32_t *ids, int64_t count, double *out);
-    /* Distances from every row to every centre. `columns` holds the centres in slabs of
-     * KF_SLAB_CENTERS, each transposed. Returns 0 if a distance is not finite. */
-    int (*transform)(const kf_rows *, int64_t n_rows, const void *columns, int64_t n_centers,
+    /* Writes rows as the other kernels see them: dense, and in the centres' type. */
+    void (*copy_rows)(const kf_rows *, const int32_t *picks, int64_t count, void *out);
+    /* NULL unless the rows are sparse. */
+    void (*measure_norm)(const void *point, int64_t n_features, kf_norm *out);
+    /* The canonical cost of each pair (picks[i], ids[i]): their squared or Manhattan distance. */
+    void (*distances)(const kf_rows *, const int32_t *picks, kf_points centers, const int32_t *ids,
+                      int64_t count, double *out);
+    /* Distances from every row to every centre. The centres are in slabs of KF_SLAB_CENTERS,
+     * each transposed. Returns 0 if a distance is not finite. */
+    int (*transform)(const kf_rows *, int64_t n_rows, kf_points slabs, int64_t n_centers,
                      void *out);
     /* Moves each row whose label changed between the tallies. Returns how many did. */
     int64_t (*move_rows)(const kf_rows *, int64_t n_rows, const kf_sums *);
 
-    /* Fills a panel with centres ids[0..count). Returns 0 if its screen cannot hold one. */
-    int (*pack)(const kf_rows *centers, const int32_t *ids, void *tile, kf_panel *);
+    /* Fills a slab of a panel; slot s takes centre ids[s]. Returns 0 if the screen cannot hold
+     * one of them. */
+    int (*pack)(const kf_rows *centers, const kf_norm *, const int32_t *ids, void *tile,
+                const kf_panel *);
     kf_screen coarsest_screen; /* that this instruction set has */
     /* These two serve the byte screen, and are NULL without it. */
     int64_t (*code_size)(int64_t n_features);
@@ -133,9 +168,12 @@ typedef struct {
                            const float *limits, int32_t *picks);
 } kf_kernels;
 
+/* Cosine is Euclidean distance on rows whose factors give them length 1. */
+typedef enum { KF_EUCLIDEAN, KF_MANHATTAN, KF_SPARSE, KF_N_FAMILIES } kf_family;
+
 typedef struct {
     const char *name;
-    kf_kernels float32, float64, mixed; /* mixed: float32 rows, float64 centres */
+    kf_kernels float32[KF_N_FAMILIES], float64[KF_N_FAMILIES];
 } kf_instruction_set;
 
 #ifdef __cplusplus

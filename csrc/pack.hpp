@@ -8,12 +8,13 @@
 namespace {
 
 template <class Real>
-int pack(const kf_rows *centers, const int32_t *ids, void *scratch, kf_panel *panel) {
-    const int64_t d = centers->n_features;
+int pack_dense(const kf_rows *centers, const kf_norm *, const int32_t *ids, void *scratch,
+               const kf_panel *panel) {
+    const int64_t d = centers->n_features, end = panel->first + panel->count;
     Floats *tile = static_cast<Floats *>(scratch);
-    for (int32_t first = 0; first < panel->count; first += lanes) {
+    for (int32_t first = panel->first; first < end; first += lanes) {
         Lanes picked;
-        picked.take(ids + first, panel->count - first);
+        picked.take(ids + first, end - first);
         const Floats *words = tile;
         Floats header[header_words] = {};
         int64_t n_words = d + 1;
@@ -21,7 +22,7 @@ int pack(const kf_rows *centers, const int32_t *ids, void *scratch, kf_panel *pa
 #if defined(KF_BYTE_PRODUCTS)
             case KF_BYTES: {
                 const Runs runs(d);
-                words = encode<Real, Real, true>(*centers, runs, picked, tile);
+                words = encode<Real, true>(*centers, runs, picked, tile);
                 n_words = header_words + runs.n_words + runs.count;
                 break;
             }

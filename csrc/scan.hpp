@@ -230,8 +230,8 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
     goal.finish(panel, *out);
 }
 
-template <class Goal, class Row, class Real>
-void scan(const kf_scan *given, const kf_panel *panel, typename Goal::Result *out) {
+template <class Goal, class Real>
+void scan_euclidean(const kf_scan *given, const kf_panel *panel, typename Goal::Result *out) {
 #if defined(KF_BYTE_PRODUCTS)
     if (panel->screen == KF_BYTES) {
         bool one_run = Runs(given->rows.n_features).count == 1;
@@ -240,20 +240,19 @@ void scan(const kf_scan *given, const kf_panel *panel, typename Goal::Result *ou
     }
 #endif
 #if defined(KF_SHORT_PRODUCTS)
-    if (panel->screen == KF_SHORTS)
-        return scan_with<Goal, ShortScreen<Row, Real>>(given, panel, out);
+    if (panel->screen == KF_SHORTS) return scan_with<Goal, ShortScreen<Real>>(given, panel, out);
 #endif
     if (panel->screen == KF_PRODUCTS)
-        return scan_with<Goal, ProductScreen<Row, Real>>(given, panel, out);
+        return scan_with<Goal, ProductScreen<Real>>(given, panel, out);
     switch (given->rows.n_features) {  // at these widths the loop would cost as much as its body
         case 1:
-            return scan_with<Goal, DifferenceScreen<Row, Real, 1>>(given, panel, out);
+            return scan_with<Goal, DifferenceScreen<Euclidean, Real, 1>>(given, panel, out);
         case 2:
-            return scan_with<Goal, DifferenceScreen<Row, Real, 2>>(given, panel, out);
+            return scan_with<Goal, DifferenceScreen<Euclidean, Real, 2>>(given, panel, out);
         case 3:
-            return scan_with<Goal, DifferenceScreen<Row, Real, 3>>(given, panel, out);
+            return scan_with<Goal, DifferenceScreen<Euclidean, Real, 3>>(given, panel, out);
         default:
-            return scan_with<Goal, DifferenceScreen<Row, Real, 0>>(given, panel, out);
+            return scan_with<Goal, DifferenceScreen<Euclidean, Real, 0>>(given, panel, out);
     }
 }
 

@@ -29,7 +29,7 @@ KF_INLINE Floats round_to_shorts(const Floats *tile, int64_t n_features, Floats 
 template <class Real>
 KF_INLINE const Floats *pack_shorts(const kf_rows &centers, const Lanes &picked, Floats *tile) {
     const int64_t d = centers.n_features;
-    const Floats sq_norm = load_tile<Real, Real, true>(centers, d, picked, tile, 1);
+    const Floats sq_norm = load_tile<Real, true>(centers, d, picked, tile, 1);
     Floats *code = tile + d + 4;
     code[step_word] = round_to_shorts(tile, d, sq_norm, code + header_words, 1);
     code[sq_norm_word] = deflate(sq_norm, product_share(d));
@@ -37,8 +37,8 @@ KF_INLINE const Floats *pack_shorts(const kf_rows &centers, const Lanes &picked,
     return code;
 }
 
-template <class Row, class Real>
-struct ShortScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
+template <class Real>
+struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     float share;
     int32_t doubt;  // |x.c - x^.c^| in steps, by Cauchy-Schwarz as in the byte screen
     Floats gain[2];
@@ -56,7 +56,7 @@ struct ShortScreen : FloatTiles<Row, Real, 0, true>, LowerBoundScores {
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         const int64_t d = this->width();
         Floats *floats = this->tiles + d + 2;
-        const Floats squares = load_tile<Row, Real, true>(this->block, d, picked, floats, 1);
+        const Floats squares = load_tile<Real, true>(this->block, d, picked, floats, 1);
         gain[v] = -2 * round_to_shorts(floats, d, squares, this->tiles + v, 2);
         sq_norm[v] = deflate(squares, share) - least_distance * least_distance;
     }

@@ -87,6 +87,28 @@ KF_INLINE void keep_in_order([[maybe_unused]] Ints &value) {
 #endif
 }
 
+// Stops it from fusing a product into a later sum, which would skip the product's rounding.
+template <class V>
+KF_INLINE V rounded(V value) {
+#if defined(__FMA__)
+    __asm__("" : "+v"(value));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(value));
+#elif !defined(__x86_64__)
+    keep_in_memory(value);
+#endif
+    return value;
+}
+
+// Calls `action(i, v)` for each of a block of vectors held in registers.
+template <int Count, int Vectors, class Action>
+KF_INLINE void for_each(Action action) {
+    KF_UNROLL for (int i = 0; i < Count; ++i) {
+        KF_UNROLL for (int v = 0; v < Vectors; ++v)
+            action(i, v);
+    }
+}
+
 template <int... I>
 using Indices = std::integer_sequence<int, I...>;
 template <int N>
@@ -178,7 +200,15 @@ KF_INLINE V sqrt(V value) {
 }
 #endif
 
-KF_INLINE Floats abs(Floats value) { return Floats(Ints(value) & INT32_MAX); }
+KF_INLINE double sqrt(double value) { return __builtin_sqrt(value); }
+
+KF_INLINE float abs(float value) { return __builtin_fabsf(value); }
+KF_INLINE double abs(double value) { return __builtin_fabs(value); }
+template <class V>
+KF_INLINE V abs(V value) {
+    using Bits = decltype(value < value);
+    return V(Bits(value) & ~Bits(-V{}));
+}
 
 // One bit for each lane of a comparison.
 KF_INLINE unsigned bits(Ints mask) {

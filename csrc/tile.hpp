@@ -2,8 +2,7 @@
 // and centres need no padding, which suits narrow rows and small k as well as wide and large.
 #pragma once
 
-#include "kernels.h"
-#include "simd.hpp"
+#include "reader.hpp"
 
 namespace {
 
@@ -79,12 +78,11 @@ KF_INLINE void transpose_out(const Floats *words, PlaceOf place_of) {
 // Fills every `stride`th vector of `tile` with the rows in the frame, as float32, padded with zeros
 // to a multiple of four features. Without `Shifted` the origin is ignored, which leaves float32
 // rows exact. Returns their squared norms.
-template <class Row, class Real, bool Shifted>
+template <class Real, bool Shifted>
 KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile,
                            int stride) {
-    const Row *rows[lanes];
-    KF_UNROLL for (int i = 0; i < lanes; ++i)
-        rows[i] = static_cast<const Row *>(block.data) + picked.rows[i] * d;
+    const Real *rows[lanes];
+    read_rows(block, d, picked.rows, rows);
     const Real scale = block.scale, *origins = static_cast<const Real *>(block.origin);
 
     Floats squares[2] = {};
@@ -114,16 +112,7 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
 // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
 constexpr float rounder = 0x1.8p23f;
 
-// Calls `action(c, v)` for each centre and vector of rows held in registers.
-template <int Centers, int Vectors, class Action>
-KF_INLINE void for_each(Action action) {
-    KF_UNROLL for (int c = 0; c < Centers; ++c) {
-        KF_UNROLL for (int v = 0; v < Vectors; ++v)
-            action(c, v);
-    }
-}
-
-// A score is a squared distance's bits with a centre's index in the low byte, so that integer
+// A score is a cost's bits with a centre's index in the low byte, so that integer
 // minima find the nearest centres and their indices at once.
 constexpr int32_t index_bits = KF_PANEL_CENTERS - 1;
 constexpr int32_t no_score = 0x7f800000;  // infinity

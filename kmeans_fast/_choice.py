@@ -89,7 +89,9 @@ def has_valleys(
     n_spare = len(pairs) - max(min(int(share * len(pairs)) + 1, len(pairs)), more_than + 1)
     if n_spare < 0:
         return False
-    size = max(min(ROWS_PER_CLUSTER * len(centers), MOST_VALUES // centers.shape[1]), LEAST_ROWS)
+    size = max(
+        min(ROWS_PER_CLUSTER * len(centers), int(MOST_VALUES / sample.source.work)), LEAST_ROWS
+    )
     valleys = cache(lambda size: Valleys(sample.rows(size), centers, sizes))
 
     def fails(pair: frozenset[int]) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._sample import Sample, select
+from kmeans_fast._data import select
+from kmeans_fast._sample import Sample
 from kmeans_fast._silhouette import silhouettes
 from kmeans_fast._types import Indices, Matrix, Vector
 
@@ -46,13 +47,14 @@ def bic(weights: list[float], wcss: float, n: float, d: int) -> float:
     return misfit + 2 * n * entropy + k * (d + 1) * math.log(n)
 
 
-def closest_rivals(centers: Matrix, radii: Vector) -> tuple[Indices, Vector]:
+def closest_rivals(centers: Matrix, radii: Vector, metric: str) -> tuple[Indices, Vector]:
     """Each cluster's most similar other, and that similarity: their radii over their distance.
 
-    The mean similarity is the index of Davies and Bouldin (1979).
+    The mean similarity is the index of Davies and Bouldin (1979). For cosine it is that of the
+    rows scaled to length 1.
     """
     rivals, similarity = np.empty(len(centers), np.int64), np.empty(len(centers))
-    rows = _core.Rows(centers, 1)
+    rows = _core.Rows(centers, 1, metric="manhattan" if metric == "manhattan" else "euclidean")
     for first in range(0, len(centers), BATCH):
         part = slice(first, first + BATCH)
         gaps = distances(rows, centers[part])

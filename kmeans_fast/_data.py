@@ -4,31 +4,94 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from kmeans_fast import _core
 from kmeans_fast._threads import thread_count
-from kmeans_fast._types import Matrix
-from kmeans_fast._validation import check_matrix, check_weights, check_width, is_mapped
+from kmeans_fast._types import Indices, Matrix, Stored, Vector
+from kmeans_fast._validation import (
+    check_centers,
+    check_metric,
+    check_places,
+    check_rows,
+    check_trim,
+    check_weights,
+    check_width,
+    explain_refusal,
+    is_mapped,
+    sum_repeats,
+)
 
 # Multiply-adds below which one thread is quickest, so the cores need not even be counted.
 SMALL_JOB = 20_000
 
 
-def rows_to_fit(values: Any, sample_weight: Any, n_threads: object) -> _core.Rows:
-    X = check_matrix(values)
-    weights = check_weights(sample_weight, len(X))
-    return _core.Rows(X, thread_count(n_threads), weights, cacheable=not is_mapped(X))
+def rows_to_fit(
+    values: Any, sample_weight: Any, n_threads: object, metric: str = "euclidean", trim: float = 0
+) -> _core.Rows:
+    X = check_rows(values)
+    check_metric(metric, X)
+    weights = check_weights(sample_weight, X.shape[0])
+    return open_rows(
+        X, thread_count(n_threads), weights, False, metric, check_trim(trim), not is_mapped(X)
+    )
 
 
 def rows_and_centers(
-    values: Any, given_centers: Any, name: str, n_threads: object
+    values: Any, given_centers: Any, name: str, n_threads: object, metric: str = "euclidean"
 ) -> tuple[_core.Rows, Matrix]:
     """Rows to measure against centres, which take the wider of the two types."""
-    X, centers = check_matrix(values), check_matrix(given_centers, name)
+    X = check_rows(values)
+    check_metric(metric, X)
+    centers = check_centers(given_centers, name, metric)
     check_width(X, centers, name)
-    if X.itemsize > centers.itemsize:
-        centers = centers.astype(np.float64)
     alone = n_threads is None and X.size * len(centers) < SMALL_JOB
-    rows = _core.Rows(X, 1 if alone else thread_count(n_threads), wide=centers.itemsize == 8)
-    return rows, centers
+    rows = open_rows(
+        X, 1 if alone else thread_count(n_threads), None, centers.itemsize == 8, metric
+    )
+    return rows, centers.astype(rows.dtype, copy=False)
+
+
+def open_rows(
+    X: Stored,
+    n_threads: int,
+    weights: Vector | None,
+    wide: bool,
+    metric: str,
+    trim: float = 0,
+    cacheable: bool = False,
+) -> _core.Rows:
+    try:
+        return _core.Rows(X, n_threads, weights, wide, metric, trim, cacheable)
+    except _core.RepeatedColumn:
+        summed = sum_repeats(X)
+    except _core.BadColumn:
+        check_places(X.indices, len(X.data), X.shape[1], "X")
+        raise
+    except _core.OutOfRange:
+        raise explain_refusal(X, None, "") from None
+    return open_rows(summed, n_threads, weights, wide, metric, trim, cacheable)
+
+
+def vary(rows: _core.Rows, X: Stored = None, **changes: Any) -> _core.Rows:
+    """Rows like these, but for X and the arguments of `open_rows` that are given."""
+    same = {
+        "n_threads": rows.n_threads,
+        "weights": rows.given_weights,
+        "wide": rows.dtype.itemsize == 8,
+        "metric": rows.metric,
+        "trim": rows.trim,
+        "cacheable": rows.cacheable,
+    }
+    return open_rows(rows.array if X is None else X, **same | changes)  # type: ignore[arg-type]
+
+
+def select(rows: _core.Rows, chosen: Indices | slice, **changes: Any) -> _core.Rows:
+    """Some of the rows, with their weights."""
+    by_index = rows.is_sparse or isinstance(chosen, slice)
+    X = rows.array[chosen] if by_index else rows.array.take(chosen, axis=0)
+    weights = None if rows.given_weights is None else rows.given_weights[chosen]
+    return vary(rows, X, **{"weights": weights} | changes)
+
+
+def keep_only(rows: _core.Rows, kept: Any) -> _core.Rows:
+    """The same rows, with no weight where `kept` is False, and no further trimming."""
+    return vary(rows, weights=kept * (1.0 if rows.weights is None else rows.weights), trim=0)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_fast import _criteria
+from kmeans_fast import _core, _criteria
 from kmeans_fast._choice import Candidate, Choice, choose
-from kmeans_fast._data import rows_to_fit
+from kmeans_fast._data import keep_only, rows_to_fit
 from kmeans_fast._estimator import KMeans
 from kmeans_fast._fit import Solution, warn_if_unfinished
 from kmeans_fast._gap import gap_statistic, pick_by_gap
@@ -19,7 +19,8 @@ from kmeans_fast._options import check_options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._sample import Sample
-from kmeans_fast._types import Indices, Matrix, Vector
+from kmeans_fast._steps import nearest_centers
+from kmeans_fast._types import Data, Indices, Matrix, Stored, Vector
 from kmeans_fast._validation import (
     Guard,
     check_choice,
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NO_LABELS = np.empty(0, np.int32)
+# One rests on Gaussian noise, and the other on sums of squares.
+UNDEFINED = {"euclidean": [], "cosine": ["bic"], "manhattan": ["bic", "calinski_harabasz"]}
 
 
 class Sweep:
@@ -47,6 +50,7 @@ class Sweep:
     scores : dict of float64 arrays
         ``"elbow"``, ``"calinski_harabasz"``, ``"bic"``, ``"davies_bouldin"``, ``"silhouette"``
         and, on request, ``"gap"``, for each k. NaN marks a score that is not defined.
+        Cosine has no BIC, and Manhattan distance neither that nor Calinski-Harabasz.
     picks : dict of int or None
         The k that each of those criteria prefers.
     gap_errors : float64 array or None
@@ -59,13 +63,15 @@ class Sweep:
 
     def __init__(
         self,
-        X: Matrix,
+        X: Stored,
+        weights: Vector | None,
         models: list[KMeans],
         scores: dict[str, Vector],
         gap_errors: Vector | None,
         choice: Choice,
     ) -> None:
         self._X, self._models = X, {model.n_clusters: model for model in models}
+        self._weights = weights
         self.ks: Indices = np.array(list(self._models))
         self.wcss: Vector = np.array([model.inertia_ for model in models])
         self.scores, self.gap_errors = scores, gap_errors
@@ -84,7 +90,10 @@ class Sweep:
         model = KMeans()
         for name, value in vars(self._models[k]).items():
             setattr(model, name, value.copy() if isinstance(value, np.ndarray) else value)
-        model.labels_ = model.predict(self._X)
+        rows = rows_to_fit(self._X, self._weights, model.n_threads, model.metric, model.trim)
+        with Guard(rows.array):
+            labels, costs = nearest_centers(rows, model.cluster_centers_)
+        model.labels_ = _core.trim_labels(rows, costs, labels) if rows.trim else labels
         return model
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -109,7 +118,7 @@ class Sweep:
 
 
 def elbow(
-    X: ArrayLike,
+    X: Data,
     ks: Iterable[int],
     *,
     sample_weight: ArrayLike | None = None,
@@ -120,7 +129,7 @@ def elbow(
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     ks : increasing integers
     sample_weight : array-like of shape (n_samples,), optional
     gap : bool
@@ -139,24 +148,24 @@ def elbow(
     template = KMeans(**options)
     checked, wanted = check_options(template), check_ks(ks)
     check_choice(gap, "gap", (True, False))
-    rows = rows_to_fit(X, sample_weight, template.n_threads)
-    check_enough_rows(wanted[-1], rows.n, rows.weights, "The last of ks")
+    rows = rows_to_fit(X, sample_weight, template.n_threads, template.metric, template.trim)
+    check_enough_rows(wanted[-1], rows, "The last of ks")
+    if gap and (rows.metric != "euclidean" or rows.trim):
+        raise ValueError("gap=True is defined only for Euclidean distance, without trim.")
     quiet, seed = checked._replace(verbose=False), draw_seed(open_stream(checked.random_state))
 
     solutions: list[Solution] = []
     candidates: list[Candidate] = []
-    bics = []
     with Guard(rows.array), Progress(checked.verbose) as progress:
-        sample = Sample(rows, seed)
-        for solution, engine, weights, review in grow(rows, wanted, quiet, seed + 1):
+        for solution, engine, review in grow(rows, wanted, quiet, seed + 1):
             solutions.append(solution._replace(labels=NO_LABELS))
-            rivals = _criteria.closest_rivals(solution.centers, review.radii)
-            candidates.append(Candidate(solution.centers, solution.sizes, *rivals))
-            bics.append(_criteria.bic(weights, solution.wcss, sample.count, rows.d))
+            rivals = _criteria.closest_rivals(solution.centers, review.radii, rows.metric)
+            candidates.append(Candidate(middles(rows, solution), solution.sizes, *rivals))
             progress.show(
-                f"k = {engine.k} ({len(bics)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
+                f"k = {engine.k} ({len(solutions)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
             )
 
+        sample = Sample(keep_only(rows, solution.labels >= 0) if rows.trim else rows, seed)
         names = column_names(X)
         models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]
         if not (isinstance(checked.init, str) or callable(checked.init)):
@@ -173,14 +182,32 @@ def elbow(
             "calinski_harabasz": _criteria.calinski_harabasz(
                 found, wcss, solutions[0].total_ss, sample.count
             ),
-            "bic": np.array(bics),
+            "bic": np.array(
+                [
+                    _criteria.bic(each.weights.tolist(), each.wcss, sample.count, rows.d)
+                    for each in solutions
+                ]
+            ),
             "davies_bouldin": np.where(comparable, similarity, np.nan),
             "silhouette": np.where(comparable, silhouettes, np.nan),
         }
+        scores = {name: scores[name] for name in scores if name not in UNDEFINED[rows.metric]}
         gap_errors = None
         if gap:
             scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 2, progress)
         choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
     for solution in solutions:  # only now, as a warning would break into the line of progress
         warn_if_unfinished(solution, checked, stacklevel=2)
-    return Sweep(rows.array, models, scores, gap_errors, choice)
+    return Sweep(
+        rows.array, rows.given_weights if rows.trim else None, models, scores, gap_errors, choice
+    )
+
+
+def middles(rows: _core.Rows, solution: Solution) -> Matrix:
+    """Where each cluster's rows gather. For cosine that is their mean, inside the unit sphere."""
+    if rows.metric != "cosine":
+        return solution.centers
+    costs = solution.cluster_wcss.copy()
+    costs[0] -= rows.blank_weight
+    lengths = 1 - costs / np.where(solution.weights > 0, solution.weights, 1)
+    return np.asarray(solution.centers * lengths[:, None])

@@ -10,7 +10,7 @@ from kmeans_fast._data import rows_to_fit
 from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model
 from kmeans_fast._options import check_options
-from kmeans_fast._types import Init, Labels, Matrix, Seed
+from kmeans_fast._types import Data, Init, Labels, Matrix, Metric, Seed
 from kmeans_fast._validation import (
     check_n_clusters,
     column_names,
@@ -42,6 +42,12 @@ class KMeans(Model):
         ``"auto"`` follows a ``"k-means++"`` start with cheap swaps of badly placed centres.
         ``"deep"`` follows any start with a long search, and is optimal with one feature.
         None is Lloyd's algorithm alone.
+    metric : "euclidean", "cosine" or "manhattan"
+        Cosine is spherical k-means: centres have length 1, and a row of zeros has label 0,
+        distance 1 and no pull on any centre. Manhattan is k-medians, for dense rows.
+    trim : float
+        The share of the weight that every iteration sets aside as outliers: the rows farthest
+        from their centres. They have label -1 and count in no attribute.
     n_threads : int, optional
         By default, every core that the process may use. Results do not depend on it.
     algorithm, copy_x
@@ -54,17 +60,20 @@ class KMeans(Model):
     labels_ : int32 array of shape (n_samples,)
         Each row's nearest centre.
     inertia_ : float
-        The weighted sum of squared distances to those centres (WCSS).
+        The weighted sum of squared distances to those centres (WCSS); or of 1 - cosine, or of
+        Manhattan distances.
     n_iter_ : int
         Iterations from the best start, before any refinement; ``max_iter`` if not converged.
     converged_ : bool
         False if the fit stopped at ``max_iter``.
     cluster_sizes_ : int64 array of shape (n_clusters,)
         Rows in each cluster, whatever their weight.
+    cluster_weights_ : float64 array of shape (n_clusters,)
+        Their total weight.
     cluster_wcss_ : float64 array of shape (n_clusters,)
         Each cluster's part of ``inertia_``.
     total_ss_ : float
-        The weighted sum of squared distances to the mean of all rows.
+        What ``inertia_`` would be with one cluster.
     n_features_in_ : int
     feature_names_in_ : array of str
         Set when X is a frame with text column names.
@@ -81,6 +90,8 @@ class KMeans(Model):
         random_state: Seed = None,
         verbose: int = 0,
         refine: Literal["auto", "deep"] | None = "auto",
+        metric: Metric = "euclidean",
+        trim: float = 0.0,
         n_threads: int | None = None,
         algorithm: Literal["auto", "lloyd", "elkan"] = "auto",
         copy_x: bool = True,
@@ -93,13 +104,16 @@ class KMeans(Model):
         self.random_state = random_state
         self.verbose = verbose
         self.refine = refine
+        self.metric = metric
+        self.trim = trim
         self.n_threads = n_threads
         self.algorithm = algorithm
         self.copy_x = copy_x
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         k, options = check_n_clusters(self.n_clusters), check_options(self)
-        solution = fit(rows_to_fit(X, sample_weight, self.n_threads), k, options)
+        rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric, self.trim)
+        solution = fit(rows, k, options)
         self._adopt(solution, column_names(X))
         warn_if_unfinished(solution, options, stacklevel=3)
         return self
@@ -107,7 +121,7 @@ class KMeans(Model):
 
 @overload
 def k_means(
-    X: ArrayLike,
+    X: Data,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
@@ -116,7 +130,7 @@ def k_means(
 ) -> tuple[Matrix, Labels, float]: ...
 @overload
 def k_means(
-    X: ArrayLike,
+    X: Data,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
@@ -124,7 +138,7 @@ def k_means(
     **options: Any,
 ) -> tuple[Matrix, Labels, float, int]: ...
 def k_means(
-    X: ArrayLike,
+    X: Data,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._exceptions import ConvergenceWarning
+from kmeans_fast._data import vary
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._refine import refine
-from kmeans_fast._seeding import Start, draw_start, given_start, warn_few_distinct_rows
+from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
+from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
 from kmeans_fast._validation import Guard, check_enough_rows
 
@@ -42,25 +43,26 @@ class Solution(NamedTuple):
     cluster_wcss: Vector
     total_ss: float
     n_empty: int
+    weights: Vector
 
 
 def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
-    check_enough_rows(k, rows.n, rows.weights)
+    check_enough_rows(k, rows)
     runs, given = draw_runs(rows, k, options)
     together = len(runs) > 1 and suits_side_by_side(rows, k, options)
     with Guard(rows.array, given, "init"), Progress(options.verbose) as progress:
         options = options._replace(show=progress.show) if options.verbose else options
         best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, runs, options))
-        if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
+        if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, best.labels):
             raise _core.OutOfRange
     return best
 
 
 def suits_side_by_side(rows: _core.Rows, k: int, options: Options) -> bool:
-    size, n_threads = rows.array.size, rows.n_threads
+    size, n_threads = rows.n * rows.work, rows.n_threads
     is_short = size * k < SIDE_BY_SIDE_MOST_WORK and options.refine != "deep"
     is_small = SIDE_BY_SIDE_LEAST < size < SIDE_BY_SIDE_MOST_PER_THREAD * n_threads
-    return is_small and is_short and n_threads > 1 and not options.verbose
+    return is_small and is_short and n_threads > 1 and not (options.verbose or rows.trim)
 
 
 def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Matrix | None]:
@@ -68,7 +70,7 @@ def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Ma
     init = options.init
     if isinstance(init, str) or callable(init):
         stream = open_stream(options.random_state, shared_with_user=callable(init))
-        starts, given = [draw_start(init, rows, k, stream) for _ in range(options.n_init)], None
+        starts, given = draw_starts(init, rows, k, stream, options.n_init), None
     else:
         starts = [given_start(init, rows, k, "init")]
         given = starts[0](rows)
@@ -91,8 +93,7 @@ def side_by_side(rows: _core.Rows, k: int, runs: list[Run], options: Options) ->
     wave: dict[int, Solution] = {}
 
     def solve_alone(index: int) -> None:
-        own_rows = _core.Rows(rows.array, 1, rows.weights, cacheable=True)
-        wave[index] = solve(own_rows, k, runs[first + index], options)
+        wave[index] = solve(vary(rows, n_threads=1), k, runs[first + index], options)
 
     for first in range(0, len(runs), size := 8 * rows.n_threads):
         count = min(size, len(runs) - first)
@@ -122,6 +123,7 @@ def read_solution(engine: _core.Engine, n_iter: int) -> Solution:
         *engine.describe_clusters(),
         engine.total_ss(),
         engine.n_empty,
+        np.array(engine.cluster_weights()),
     )
 
 
@@ -133,15 +135,16 @@ def keep_better(best: Solution, other: Solution) -> Solution:
     """The same partition found again is lower only by rounding, and does not count."""
     if other.wcss >= best.wcss:
         return best
-    renamed = np.empty(len(best.centers), np.int32)
+    renamed = np.empty(len(best.centers) + 1, np.int32)  # the last is for trimmed rows
     renamed[other.labels] = best.labels
     return best if np.array_equal(renamed[other.labels], best.labels) else other
 
 
-def has_distinct_rows(rows: _core.Rows) -> bool:
-    counts = True if rows.weights is None else rows.weights[:, None] > 0
-    highest = rows.array.max(axis=0, where=counts, initial=-np.inf)
-    return bool((highest > rows.array.min(axis=0, where=counts, initial=np.inf)).any())
+def has_distinct_rows(rows: _core.Rows, labels: Labels) -> bool:
+    """Rows of one direction are alike for cosine, whatever rounding makes of their lengths."""
+    counts = (labels >= 0) & (rows.weights is None or rows.weights > 0)
+    _, costs = nearest_centers(rows, rows.take([counts.argmax()]))
+    return rows.metric != "cosine" and bool(costs[counts].any())
 
 
 def warn_if_unfinished(solution: Solution, options: Options, stacklevel: int) -> None:
@@ -150,8 +153,8 @@ def warn_if_unfinished(solution: Solution, options: Options, stacklevel: int) ->
         warnings.warn(
             f"k-means with {k} clusters had not converged after max_iter={options.max_iter} "
             "iterations. Raise max_iter or tol.",
-            ConvergenceWarning,
+            options.warning,
             stacklevel=stacklevel + 1,
         )
     elif solution.n_empty:
-        warn_few_distinct_rows(k - solution.n_empty, k, stacklevel + 2)
+        warn_few_distinct_rows(k - solution.n_empty, k, stacklevel + 2, options.warning)

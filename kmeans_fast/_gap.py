@@ -8,11 +8,11 @@ from kmeans_fast import _core
 from kmeans_fast._growth import grow
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
-from kmeans_fast._projection import principal_axes
+from kmeans_fast._projection import axis_sample, principal_axes
 from kmeans_fast._types import Indices, Vector
 
 N_REFERENCES = 20
-BLOCK = 8192
+BLOCK_VALUES = 1 << 20
 
 
 def gap_statistic(
@@ -21,7 +21,7 @@ def gap_statistic(
     """How far log WCSS lies below that of uniform noise, and the standard error of the gap."""
     sides, rng = box_sides(rows), np.random.default_rng(seed)
     options = options._replace(init="k-means++", random_state=rng)
-    noise = np.empty((rows.n, len(sides)), rows.array.dtype)
+    noise = np.empty((rows.n, len(sides)), rows.dtype)
     references = np.zeros((N_REFERENCES, len(ks)))
     for number, reference in enumerate(references, 1):
         progress.show(f"Gap statistic: reference {number} of {N_REFERENCES}")
@@ -38,11 +38,11 @@ def gap_statistic(
 
 def box_sides(rows: _core.Rows) -> Vector:
     """The data's extent along its principal axes. WCSS does not depend on where the box lies."""
-    X = rows.array if rows.weights is None else rows.array[rows.weights > 0]
-    mean, axes, _ = principal_axes(X)
-    corners = []
-    for first in range(0, len(X), BLOCK):
-        block = (X[first : first + BLOCK] - mean) @ axes.T
+    usable = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
+    mean, axes, _ = principal_axes(rows.take(usable[axis_sample(len(usable), rows.d)]))
+    corners, step = [], 1 + BLOCK_VALUES // rows.d
+    for first in range(0, len(usable), step):
+        block = (rows.take(usable[first : first + step]) - mean) @ axes.T
         corners += [block.min(axis=0), block.max(axis=0)]
     return np.asarray(np.ptp(corners, axis=0))
 

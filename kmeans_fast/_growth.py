@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._data import select
 from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
@@ -31,7 +32,6 @@ OUTLYING = 25  # times the mean squared distance
 class Stage(NamedTuple):
     solution: Solution
     engine: _core.Engine  # holds the solution and its labels, until the stage is yielded
-    weights: list[float]  # of the clusters
     review: _core.Review
 
 
@@ -81,7 +81,7 @@ class Growth:
             return last
         _, costs, _, heirs = stage.engine.survey()
         centers, freed = stage.solution.centers.copy(), int(costs.argmin())
-        merge(centers, stage.weights, freed, heirs[freed])
+        merge(centers, stage.solution.weights, freed, heirs[freed])
         best = Incumbent(engine, self.options, RIVAL_TOL)
         if best.challenge(np.delete(centers, freed, axis=0)) == 0:
             return last
@@ -106,14 +106,14 @@ class Growth:
         for rival in order[count : count + N_RUNNERS_UP].tolist():
             if gains[rival] > max(RUNNER_UP * gains[least], WORTH_A_RACE * last.solution.wcss):
                 starts.append(split([*others, rival]))
-        mean_square = last.solution.wcss / sum(last.weights)
+        mean_square = last.solution.wcss / last.solution.weights.sum()
         if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
-            starts.append(split(others, self.rows.array[[last.review.farthest_row]]))
+            starts.append(split(others, self.rows.take([last.review.farthest_row])))
         return starts
 
     def scout(self, review: _core.Review, starts: list[Matrix]) -> Matrix:
         rows, k = self.rows, len(starts[0])
-        coreset = _core.Rows(rows.array.take(review.picks, axis=0), rows.n_threads, review.weights)
+        coreset = select(rows, review.picks, weights=review.weights, trim=0)
         n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
         fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
         engine = _core.Engine(coreset, k)
@@ -144,7 +144,7 @@ class Growth:
         """Load a solution into an engine, less the clusters for which no distinct row is left."""
         centers = solution.centers
         if solution.n_empty and solution.wcss == 0:
-            centers = centers[np.bincount(solution.labels, self.rows.weights, len(centers)) > 0]
+            centers = centers[solution.weights > 0]
         engine = _core.Engine(self.rows, len(centers))
         engine.start(centers)
         engine.lloyd(0, 0)  # the assignment alone
@@ -155,4 +155,4 @@ class Growth:
         size = max(CORESET_ROWS, CORESET_ROWS_PER_CLUSTER * engine.k)
         seed = self.seed + (engine.k << 32)
         size = size if self.rows.n >= LEAST_SAVING * size else 0
-        return Stage(solution, engine, engine.cluster_weights(), _core.Review(engine, size, seed))
+        return Stage(solution, engine, _core.Review(engine, size, seed))

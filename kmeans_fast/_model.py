@@ -8,18 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
-from kmeans_fast._data import rows_and_centers
-from kmeans_fast._exceptions import NotFittedError
+from kmeans_fast._data import rows_and_centers, vary
+from kmeans_fast._exceptions import ConvergenceWarning, NotFittedError
 from kmeans_fast._fit import Solution
-from kmeans_fast._steps import assign_named
-from kmeans_fast._types import Indices, Labels, Matrix, Vector
+from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._types import Data, Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
     Guard,
     check_choice,
     check_columns,
-    check_matrix,
+    check_trim,
     check_weights,
-    explain_refusal,
 )
 
 CENTERS = "the model's cluster_centers_"
@@ -29,6 +28,9 @@ class Model:
     """A subclass stores its parameters, which all have defaults, and defines `_fit`."""
 
     n_threads: int | None
+    metric: Metric = "euclidean"
+    trim: float = 0.0
+    _warning: type[Warning] = ConvergenceWarning  # kmeans_fast.sklearn puts scikit-learn's here
 
     cluster_centers_: Matrix
     labels_: Labels
@@ -36,55 +38,70 @@ class Model:
     n_iter_: int
     converged_: bool
     cluster_sizes_: Indices
+    cluster_weights_: Vector
     cluster_wcss_: Vector
     total_ss_: float
     n_features_in_: int
     feature_names_in_: NDArray[Any]
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, of shape (n_samples, n_features). `y` is ignored."""
         return self._fit(X, sample_weight)
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Labels:
         """Fit, and return `labels_`."""
         return self._fit(X, sample_weight).labels_
 
     def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Matrix:
         """Fit, and return `transform(X)`."""
         return self._fit(X, sample_weight).transform(X)
 
-    def predict(self, X: ArrayLike) -> Labels:
+    def predict(self, X: Data) -> Labels:
         """The index of each row's nearest centre, with ties to the lowest."""
-        rows, centers = rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads)
+        rows, centers = self._open(X)
         labels = np.empty(rows.n, np.int32)
         with Guard(rows.array, centers, CENTERS):
             _core.assign(rows, centers, labels)
         return labels
 
-    def transform(self, X: ArrayLike) -> Matrix:
-        """The Euclidean distance from each row to each centre: (n_samples, n_clusters)."""
-        rows, centers = rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads)
+    def transform(self, X: Data) -> Matrix:
+        """The distance from each row to each centre, in the metric: (n_samples, n_clusters)."""
+        rows, centers = self._open(X)
         distances = np.empty((rows.n, len(centers)), centers.dtype)
         with Guard(rows.array, centers, CENTERS):
             _core.transform(rows, centers, distances)
         return distances
 
-    def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Minus the WCSS of X about the fitted centres, so that higher is better."""
-        centers = self._centers_for(X)
-        _, squares = assign_named(X, centers, CENTERS, self.n_threads)
-        weights = check_weights(sample_weight, len(squares))
-        with np.errstate(over="ignore"):
-            wcss = float((squares if weights is None else squares * weights).sum())
-        if wcss == np.inf:
-            raise explain_refusal(check_matrix(X), centers, CENTERS)
+    def score(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the WCSS of X about the fitted centres, after any trimming. Higher is better."""
+        rows, centers = self._open(X)
+        weights = check_weights(sample_weight, rows.n)
+        with Guard(rows.array, centers, CENTERS), np.errstate(over="ignore"):
+            labels, costs = nearest_centers(rows, centers)
+            if trim := check_trim(self.trim):
+                costs *= (
+                    _core.trim_labels(vary(rows, weights=weights, trim=trim), costs, labels) >= 0
+                )
+            if (wcss := float(weigh(costs, weights).sum())) == np.inf:
+                raise _core.OutOfRange
         return -wcss
+
+    def outlier_scores(self, X: Data) -> Vector:
+        """Each row's distance to the nearest centre of a cluster that is not tiny.
+
+        A far row often wins a cluster of its own, and would then score 0. A cluster is tiny with
+        under a tenth of the average cluster's weight, or with one or two rows and under half.
+        """
+        rows, centers = self._open(X)
+        shares = self.cluster_weights_ / self.cluster_weights_.mean()
+        is_tiny = shares < np.where(self.cluster_sizes_ <= 2, 0.5, 0.1)
+        with Guard(rows.array, centers, CENTERS):
+            _, costs = nearest_centers(rows, centers[~is_tiny])
+        return np.sqrt(costs, out=costs) if self.metric == "euclidean" else costs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, untouched."""
@@ -100,10 +117,15 @@ class Model:
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls this, so it is loaded already."""
-        from sklearn.utils import Tags, TargetTags, TransformerTags
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         transformer = TransformerTags(preserves_dtype=["float64", "float32"])
-        return Tags("clusterer", TargetTags(required=False), transformer_tags=transformer)
+        return Tags(
+            "clusterer",
+            TargetTags(required=False),
+            transformer_tags=transformer,
+            input_tags=InputTags(sparse=self.metric != "manhattan"),
+        )
 
     def __repr__(self) -> str:
         defaults = defaults_of(type(self))
@@ -111,7 +133,7 @@ class Model:
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         """Always one call below the user's, so that warnings point at the user's line."""
         raise NotImplementedError
 
@@ -120,13 +142,17 @@ class Model:
         self.inertia_, self.total_ss_ = solution.wcss, solution.total_ss
         self.n_iter_, self.converged_ = solution.n_iter, solution.converged
         self.cluster_sizes_, self.cluster_wcss_ = solution.sizes, solution.cluster_wcss
+        self.cluster_weights_ = solution.weights
         self.n_features_in_ = solution.centers.shape[1]
         vars(self).pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names
         return self
 
-    def _centers_for(self, X: ArrayLike) -> Matrix:
+    def _open(self, X: Data) -> tuple[_core.Rows, Matrix]:
+        return rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads, self.metric)
+
+    def _centers_for(self, X: Data) -> Matrix:
         if not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         check_columns(X, getattr(self, "feature_names_in_", None))

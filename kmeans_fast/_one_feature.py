@@ -30,13 +30,13 @@ def optimal_centers(rows: _core.Rows, k: int, known_wcss: float) -> Matrix:
     """The best centres, given the WCSS of any k clusters, which must be positive."""
     values, weights = distinct_values(rows)
     if len(values) <= k:
-        return np.resize(values, (k, 1)).astype(rows.array.dtype)
+        return np.resize(values, (k, 1)).astype(rows.dtype)
     segmenter = _core.Segmenter(values, weights, find_pieces(values, weights, known_wcss))
     starts = search_penalties(segmenter, len(values), k, known_wcss)[:-1]
     del segmenter  # its buffers and the arrays below would together pass the memory promise
     offsets = values - np.repeat(values[starts], np.diff(np.r_[starts, len(values)]))
     shifts = np.add.reduceat(weights * offsets, starts) / np.add.reduceat(weights, starts)
-    return np.asarray(values[starts] + shifts, rows.array.dtype)[:, None]
+    return np.asarray(values[starts] + shifts, rows.dtype)[:, None]
 
 
 def find_pieces(values: Vector, weights: Vector, known_wcss: float) -> Indices:
@@ -47,7 +47,7 @@ def find_pieces(values: Vector, weights: Vector, known_wcss: float) -> Indices:
 
 
 def distinct_values(rows: _core.Rows) -> tuple[Vector, Vector]:
-    column = rows.array[:, 0]
+    column = (rows.array.toarray() if rows.is_sparse else rows.array)[:, 0]
     if rows.weights is None:
         values, counts = np.unique(column, return_counts=True)
         return values.astype(np.float64), counts.astype(np.float64)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kmeans_fast._exceptions import ConvergenceWarning
 from kmeans_fast._seeding import METHODS
 from kmeans_fast._types import Init, Seed
 from kmeans_fast._validation import check_choice, check_count, check_seed, check_tolerance
@@ -23,6 +24,7 @@ class Options(NamedTuple):
     random_state: Seed
     verbose: bool
     show: Callable[[str], None] = print  # where progress goes
+    warning: type[Warning] = ConvergenceWarning
 
 
 def check_options(model: Any) -> Options:
@@ -50,4 +52,5 @@ def check_options(model: Any) -> Options:
         None if model.refine == "auto" and not (named and init == "k-means++") else model.refine,
         model.random_state,
         bool(verbose),
+        warning=model._warning,
     )

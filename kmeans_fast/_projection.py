@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from kmeans_fast._types import Matrix, Vector
+from kmeans_fast._types import Indices, Matrix, Vector
 
 MOST_VALUES = 1 << 21
+
+
+def axis_sample(n: int, d: int) -> Indices | slice:
+    size = max(1000, MOST_VALUES // d)
+    return np.random.default_rng(0).choice(n, size, replace=False) if n > size else slice(None)
 
 
 def principal_axes(X: Matrix) -> tuple[Vector, Vector, Vector]:
@@ -14,8 +19,7 @@ def principal_axes(X: Matrix) -> tuple[Vector, Vector, Vector]:
 
     They come from a fixed sample when X is large.
     """
-    if len(X) > (size := max(1000, MOST_VALUES // X.shape[1])):
-        X = X[np.random.default_rng(0).choice(len(X), size, replace=False)]
+    X = X[axis_sample(*X.shape)]
     mean = X.mean(axis=0, dtype=np.float64)
     _, spreads, axes = np.linalg.svd(X - mean, full_matrices=False)
     # An axis's sign is arbitrary, and would otherwise differ from one LAPACK to the next.

@@ -21,7 +21,7 @@ POLISH_BELOW_ROWS_PER_CLUSTER = 100
 
 
 def swap_at_random(best: Incumbent, rng: np.random.Generator) -> None:
-    engine, k, n, d = best.engine, best.engine.k, best.engine.rows.n, best.engine.rows.d
+    engine, k, n, d = best.engine, best.engine.k, best.engine.rows.n, best.engine.rows.work
     pass_work = n * (k * (d + 4) + 100) + 100_000
     passes_left = min(max(WORK / pass_work, LEAST_PASSES), PASSES_PER_K_TO_THE_1_5 * k**1.5)
     polish = n < POLISH_BELOW_ROWS_PER_CLUSTER * k
@@ -41,12 +41,14 @@ def propose_swaps(best: Incumbent, rng: np.random.Generator) -> Iterator[Matrix]
         best.challenge(best.centers)  # the engine may be holding a failed trial
         costs = np.maximum(engine.survey()[1] / best.wcss, 1e-12)
         _core.assign(rows, best.centers, labels, squares)
+        if rows.trim:
+            squares *= _core.trim_labels(rows, squares, labels) >= 0
         dropped = draw(1 / costs, rng)
         added = draw(squares if rows.weights is None else squares * rows.weights, rng)
         counts = 1 + rng.binomial(2, 0.2, SWAPS_PER_SURVEY)
         for count, old, new in zip(counts, dropped, added, strict=True):
             centers = best.centers.copy()
-            centers[old[:count]] = rows.array[new[:count]]
+            centers[old[:count]] = rows.take(new[:count])
             yield centers
 
 

@@ -12,7 +12,7 @@ from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._one_feature import optimal_centers
 from kmeans_fast._options import Options
 from kmeans_fast._random_swaps import swap_at_random
-from kmeans_fast._types import Matrix
+from kmeans_fast._types import Matrix, Vector
 
 # A swap is worth trying if its split gains this share of what its merger costs: the iterations
 # that follow win back much of the cost.
@@ -39,8 +39,9 @@ def refine(engine: _core.Engine, options: Options, seed: int = 0) -> None:
         return
     best = Incumbent(engine, options)
     swap_by_estimates(best)
-    if options.refine == "deep" and engine.rows.d == 1:
-        best.challenge(optimal_centers(engine.rows, engine.k, best.wcss))
+    rows = engine.rows
+    if options.refine == "deep" and rows.d == 1 and rows.metric == "euclidean" and not rows.trim:
+        best.challenge(optimal_centers(rows, engine.k, best.wcss))
     elif options.refine == "deep":
         swap_at_random(best, np.random.default_rng(seed))
     best.finish()
@@ -68,7 +69,7 @@ def swap_by_estimates(best: Incumbent) -> None:
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
 
 
-def merge(centers: Matrix, weights: list[float], freed: int, heir: int) -> None:
+def merge(centers: Matrix, weights: list[float] | Vector, freed: int, heir: int) -> None:
     """Move the heir to the mean of the two clusters."""
     share = weights[freed] / (weights[freed] + weights[heir])
     centers[heir] += share * (centers[freed] - centers[heir])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._types import Indices
+from kmeans_fast._data import select
 
 MOST_ROWS = 100_000
 
@@ -31,9 +31,3 @@ class Sample:
         if self.gathered.n < min(size, len(self.order)):
             self.gathered = select(self.source, self.order[:size])
         return select(self.gathered, slice(size))
-
-
-def select(rows: _core.Rows, chosen: Indices | slice) -> _core.Rows:
-    """Some of the rows, with their weights."""
-    X = rows.array[chosen] if isinstance(chosen, slice) else rows.array.take(chosen, axis=0)
-    return _core.Rows(X, rows.n_threads, None if rows.weights is None else rows.weights[chosen])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import TypeAlias
 
@@ -16,11 +17,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
-from kmeans_fast._data import rows_to_fit
+from kmeans_fast._data import keep_only, rows_to_fit, vary
 from kmeans_fast._exceptions import ConvergenceWarning
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._steps import cluster_means
-from kmeans_fast._types import Indices, Init, Matrix, Random, Seed, Vector
+from kmeans_fast._types import Data, Indices, Init, Matrix, Metric, Random, Seed, Vector
 from kmeans_fast._validation import (
     Guard,
     check_enough_rows,
@@ -32,22 +33,25 @@ from kmeans_fast._validation import (
 
 Start: TypeAlias = Callable[[_core.Rows], Matrix]
 
+INLIER_ITERATIONS = 10
+
 
 def kmeans_plusplus(
-    X: ArrayLike,
+    X: Data,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
     x_squared_norms: ArrayLike | None = None,
     random_state: Seed = None,
     n_local_trials: int | None = None,
+    metric: Metric = "euclidean",
     n_threads: int | None = None,
 ) -> tuple[Matrix, Indices]:
     """Choose well-spread rows as starting centres.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     n_clusters : int
     sample_weight : array-like of shape (n_samples,), optional
     x_squared_norms : ignored
@@ -56,6 +60,8 @@ def kmeans_plusplus(
     n_local_trials : int, optional
         Rows tried at each step, of which the best is kept. By default ``2 + int(ln k)``;
         1 is the plain algorithm.
+    metric : "euclidean", "cosine" or "manhattan"
+        Rows are drawn by their squared distance, 1 - cosine, or Manhattan distance.
     n_threads : int, optional
         By default, every core that the process may use.
 
@@ -63,27 +69,29 @@ def kmeans_plusplus(
     -------
     centers : array of shape (n_clusters, n_features)
     indices : int64 array of shape (n_clusters,)
-        The rows chosen, so that ``centers`` is ``X[indices]``.
+        The rows chosen, so that ``centers`` is ``X[indices]``, for cosine scaled to length 1.
     """
     n_clusters = check_n_clusters(n_clusters)
     if n_local_trials is not None:
         n_local_trials = check_n_clusters(n_local_trials, "n_local_trials")
     check_seed(random_state)
-    rows = rows_to_fit(X, sample_weight, n_threads)
-    check_enough_rows(n_clusters, rows.n, rows.weights)
+    rows = rows_to_fit(X, sample_weight, n_threads, metric)
+    check_enough_rows(n_clusters, rows)
     uniforms = draw_plusplus_uniforms(n_clusters, n_local_trials, open_stream(random_state))
     with Guard(rows.array):
         indices, n_distinct = plusplus_indices(rows, n_clusters, uniforms)
     if n_distinct < n_clusters:
         warn_few_distinct_rows(n_distinct, n_clusters, stacklevel=3)
-    return rows.array[indices], indices
+    return rows.take(indices), indices
 
 
-def warn_few_distinct_rows(n_distinct: int, n_clusters: int, stacklevel: int) -> None:
+def warn_few_distinct_rows(
+    n_distinct: int, n_clusters: int, stacklevel: int, category: type[Warning] = ConvergenceWarning
+) -> None:
     warnings.warn(
         f"X has only {n_distinct} distinct rows of positive weight, so {n_clusters - n_distinct} "
         f"of the {n_clusters} clusters are empty. Ask for at most {n_distinct}.",
-        ConvergenceWarning,
+        category,
         stacklevel=stacklevel,
     )
 
@@ -106,7 +114,7 @@ def plusplus_indices(rows: _core.Rows, k: int, uniforms: Vector) -> tuple[Indice
 
 def draw_plusplus(rows: _core.Rows, k: int, stream: Random, n_trials: int | None = None) -> Start:
     uniforms = draw_plusplus_uniforms(k, n_trials, stream)
-    return lambda rows: rows.array.take(plusplus_indices(rows, k, uniforms)[0], axis=0)
+    return lambda rows: rows.take(plusplus_indices(rows, k, uniforms)[0])
 
 
 def sample_rows(rows: _core.Rows, k: int, stream: Random) -> Indices:
@@ -116,7 +124,7 @@ def sample_rows(rows: _core.Rows, k: int, stream: Random) -> Indices:
 
 def draw_forgy(rows: _core.Rows, k: int, stream: Random) -> Start:
     indices = sample_rows(rows, k, stream)
-    return lambda rows: rows.array.take(indices, axis=0)
+    return lambda rows: rows.take(indices)
 
 
 def draw_random_partition(rows: _core.Rows, k: int, stream: Random) -> Start:
@@ -125,8 +133,10 @@ def draw_random_partition(rows: _core.Rows, k: int, stream: Random) -> Start:
     def start(rows: _core.Rows) -> Matrix:
         own = np.random.default_rng(seed)
         labels = own.integers(k, size=rows.n, dtype=np.int32)
-        labels[sample_rows(rows, k, own)] = np.arange(k)  # so that every part has a mean
-        return cluster_means(rows, labels, k)[0]
+        members = sample_rows(rows, k, own)
+        labels[members] = np.arange(k)  # so that no part is empty
+        centers = cluster_means(rows, labels, k)[0]
+        return np.where(np.isnan(centers), rows.take(members), centers)  # directions can cancel
 
     return start
 
@@ -140,18 +150,48 @@ METHODS: dict[str, Callable[[_core.Rows, int, Random], Start]] = {
 }
 
 
+def draw_starts(init: Init, rows: _core.Rows, k: int, stream: Random, count: int) -> list[Start]:
+    if not (rows.trim and isinstance(init, str)):
+        return [draw_start(init, rows, k, stream) for _ in range(count)]
+    with Guard(rows.array):
+        inliers = find_inliers(rows)
+    if (
+        inliers.weights is not None and np.count_nonzero(inliers.weights) < k
+    ):  # light rows can be many more than their share
+        inliers = rows
+    starts = [draw_start(init, inliers, k, stream) for _ in range(count)]
+    return [partial(start_on, inliers, start) for start in starts]
+
+
+def start_on(inliers: _core.Rows, start: Start, _: _core.Rows) -> Matrix:
+    return start(vary(inliers))  # new rows, so that their codes are freed with the start
+
+
+def find_inliers(rows: _core.Rows) -> _core.Rows:
+    """The rows that trimming keeps about a single centre.
+
+    k-means++ seeks out the farthest rows, and a row that holds a centre is never trimmed.
+    """
+    engine = _core.Engine(rows, 1)
+    engine.start(rows.take([0 if rows.weights is None else int(rows.weights.argmax())]))
+    engine.lloyd(INLIER_ITERATIONS, 1e-2)
+    return keep_only(rows, engine.view_labels() >= 0)
+
+
 def draw_start(init: Init, rows: _core.Rows, k: int, stream: Random) -> Start:
     if isinstance(init, str):
         return METHODS[init](rows, k, stream)
     if not callable(init):
         return given_start(init, rows, k, "init")
     check_finite(rows.array, "X")
-    read_only = rows.array.view()
-    read_only.flags.writeable = False
-    centers = np.array(init(read_only, k, random_state=stream))
-    return given_start(centers, rows, k, "the result of init")
+    if rows.is_sparse:
+        X = rows.array.copy()  # many of SciPy's methods sort a matrix in place
+    else:
+        X = rows.array.astype(rows.dtype, copy=False).view()
+        X.flags.writeable = False
+    return given_start(copy(init(X, k, random_state=stream)), rows, k, "the result of init")
 
 
-def given_start(centers: ArrayLike, rows: _core.Rows, k: int, name: str) -> Start:
-    checked = check_start(centers, rows.array, k, name)
+def given_start(centers: Data, rows: _core.Rows, k: int, name: str) -> Start:
+    checked = check_start(centers, rows, k, name)
     return lambda rows: checked

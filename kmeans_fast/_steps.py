@@ -7,19 +7,36 @@ from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers, rows_to_fit
-from kmeans_fast._types import Labels, Matrix, Vector
-from kmeans_fast._validation import Guard, check_labels, check_n_clusters
+from kmeans_fast._types import Data, Labels, Matrix, Metric, Vector
+from kmeans_fast._validation import (
+    Guard,
+    check_labels,
+    check_n_clusters,
+    check_out,
+    check_weights,
+)
 
 
 def assign(
-    X: ArrayLike, centers: ArrayLike, *, n_threads: int | None = None
+    X: Data,
+    centers: Data,
+    sample_weight: ArrayLike | None = None,
+    *,
+    metric: Metric = "euclidean",
+    out: tuple[Labels, Vector] | None = None,
+    n_threads: int | None = None,
 ) -> tuple[Labels, Vector]:
     """Find each row's nearest centre, with ties to the lowest index.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     centers : array-like of shape (n_clusters, n_features)
+    sample_weight : array-like of shape (n_samples,), optional
+        Multiplies the second result, which then adds up to the weighted WCSS.
+    metric : "euclidean", "cosine" or "manhattan"
+    out : pair of arrays, optional
+        Where to write the results. They are undefined after an error.
     n_threads : int, optional
         By default, every core that the process may use.
 
@@ -27,56 +44,81 @@ def assign(
     -------
     labels : int32 array of shape (n_samples,)
     sq_distances : float64 array of shape (n_samples,)
-        The squared distance from each row to its centre.
+        The squared distance from each row to its centre; or 1 - cosine, or Manhattan distance.
     """
-    return assign_named(X, centers, "centers", n_threads)
+    rows, checked = rows_and_centers(X, centers, "centers", n_threads, metric)
+    weights = check_weights(sample_weight, rows.n)
+    if out is not None:
+        wanted = [((rows.n,), np.int32), ((rows.n,), np.float64)]
+        out = check_out(out, wanted, [rows.array, checked, weights])
+    with Guard(rows.array, checked):
+        labels, costs = nearest_centers(rows, checked, out)
+        return labels, weigh(costs, weights)
 
 
-def assign_named(
-    X: ArrayLike, centers: ArrayLike, name: str, n_threads: int | None
+def nearest_centers(
+    rows: _core.Rows, centers: Matrix, out: tuple[Labels, Vector] | None = None
 ) -> tuple[Labels, Vector]:
-    rows, checked = rows_and_centers(X, centers, name, n_threads)
-    labels, sq_distances = np.empty(rows.n, np.int32), np.empty(rows.n)
-    with Guard(rows.array, checked, name):
-        _core.assign(rows, checked, labels, sq_distances)
-    return labels, sq_distances
+    labels, costs = out or (np.empty(rows.n, np.int32), np.empty(rows.n))
+    _core.assign(rows, centers, labels, costs)
+    return labels, costs
+
+
+def weigh(costs: Vector, weights: Vector | None) -> Vector:
+    """In place."""
+    if weights is not None:
+        with np.errstate(over="ignore", under="ignore"):
+            costs *= weights
+        if not _core.all_finite(costs):
+            raise _core.OutOfRange
+    return costs
 
 
 def update(
-    X: ArrayLike,
+    X: Data,
     labels: ArrayLike,
     n_clusters: int,
     sample_weight: ArrayLike | None = None,
     *,
+    metric: Metric = "euclidean",
+    out: tuple[Matrix, Vector] | None = None,
     n_threads: int | None = None,
 ) -> tuple[Matrix, Vector]:
-    """Find the mean of each cluster.
+    """Find the centre of each cluster: its mean, its mean direction for cosine, or its medians.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     labels : integer array-like of shape (n_samples,)
         From 0 to ``n_clusters - 1``.
     n_clusters : int
     sample_weight : array-like of shape (n_samples,), optional
+    metric : "euclidean", "cosine" or "manhattan"
+    out : pair of arrays, optional
+        Where to write the results. They are undefined after an error.
     n_threads : int, optional
         By default, every core that the process may use.
 
     Returns
     -------
     centers : array of shape (n_clusters, n_features)
-        A cluster of size 0 has no mean, and its row is NaN.
+        float32 for float32 or float16 data, otherwise float64. NaN where a cluster is empty.
     sizes : float64 array of shape (n_clusters,)
         Each cluster's total weight, which without weights is its number of rows.
     """
     n_clusters = check_n_clusters(n_clusters)
-    rows = rows_to_fit(X, sample_weight, n_threads)
+    rows = rows_to_fit(X, sample_weight, n_threads, metric)
     checked = check_labels(labels, rows.n, n_clusters)
+    if out is not None:
+        wanted = [((n_clusters, rows.d), rows.dtype), ((n_clusters,), np.float64)]
+        out = check_out(out, wanted, [rows.array, checked, rows.weights])
     with Guard(rows.array):
-        return cluster_means(rows, checked, n_clusters)
+        return cluster_means(rows, checked, n_clusters, out)
 
 
-def cluster_means(rows: _core.Rows, labels: Labels, n_clusters: int) -> tuple[Matrix, Vector]:
-    centers, sizes = np.empty((n_clusters, rows.d), rows.array.dtype), np.empty(n_clusters)
+def cluster_means(
+    rows: _core.Rows, labels: Labels, n_clusters: int, out: tuple[Matrix, Vector] | None = None
+) -> tuple[Matrix, Vector]:
+    centers, sizes = out or (np.empty((n_clusters, rows.d), rows.dtype), np.empty(n_clusters))
     _core.update(rows, labels, centers, sizes)
     return centers, sizes

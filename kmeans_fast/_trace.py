@@ -14,7 +14,7 @@ from kmeans_fast._options import check_options
 from kmeans_fast._random import open_stream
 from kmeans_fast._seeding import draw_start
 from kmeans_fast._types import Init, Labels, Matrix, Seed
-from kmeans_fast._validation import Guard, check_enough_rows, check_n_clusters
+from kmeans_fast._validation import Guard, check_enough_rows, check_matrix, check_n_clusters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,8 +80,8 @@ def trace(
     """
     k = check_n_clusters(n_clusters)
     options = check_options(KMeans(init=init, max_iter=max_iter, random_state=random_state))
-    rows = rows_to_fit(X, sample_weight, n_threads)
-    check_enough_rows(k, rows.n, rows.weights)
+    rows = rows_to_fit(check_matrix(X), sample_weight, n_threads)
+    check_enough_rows(k, rows)
     with Guard(rows.array):
         stream = open_stream(random_state, shared_with_user=True)
         return Trace(rows, draw_start(init, rows, k, stream)(rows).copy(), options.max_iter)

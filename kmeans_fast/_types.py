@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+
+class Sparse(Protocol):
+    """A SciPy sparse matrix or array, which is recognised without importing SciPy."""
+
+    def tocsr(self) -> Any: ...
+
+
+Data: TypeAlias = ArrayLike | Sparse
+Stored: TypeAlias = Any  # checked rows: a C-ordered array, or a CSR matrix
+Metric: TypeAlias = Literal["euclidean", "cosine", "manhattan"]
 Matrix: TypeAlias = NDArray[np.floating[Any]]
 Vector: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = NDArray[np.int32]

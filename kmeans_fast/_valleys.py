@@ -11,8 +11,9 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._sample import select
-from kmeans_fast._types import Indices, Matrix, Vector
+from kmeans_fast._data import select
+from kmeans_fast._types import Indices, Matrix, Stored, Vector
+from kmeans_fast._validation import is_sparse
 
 STEPS, MARGIN, WINDOW = 12, 6, 4  # bins: between the centres, beyond each, and counted together
 N_BINS = STEPS + 2 * MARGIN
@@ -25,7 +26,7 @@ class Valleys:
     """`sizes` counts each cluster's rows in the whole data, of which `rows` is a sample."""
 
     def __init__(self, rows: _core.Rows, centers: Matrix, sizes: Indices) -> None:
-        self.rows = _core.Rows(np.asarray(rows.array, np.float64), rows.n_threads)
+        self.rows = _core.Rows(plain_values(rows), rows.n_threads)
         self.centers, self.sizes = np.asarray(centers, np.float64), sizes
         self.weights = rows.weights
         if rows.weights is not None:  # scaled so that counts vary as counts of rows would (Kish)
@@ -45,9 +46,10 @@ class Valleys:
         axis = self.centers[second] - origin
         square = axis @ axis
 
-        def place(points: Matrix) -> Vector:
+        def place(points: Stored) -> Vector:
             """On the line, from 0 at the first centre to 1 at the second."""
-            return np.asarray((np.einsum("ij,j->i", points, axis) - origin @ axis) / square)
+            dots = points @ axis if is_sparse(points) else np.einsum("ij,j->i", points, axis)
+            return np.asarray((dots - origin @ axis) / square)
 
         # The prism: seen along the line, rows that are nearer to it than to any centre beside it.
         places = place(self.centers)
@@ -74,6 +76,17 @@ class Valleys:
         return np.bincount(
             bins, None if self.weights is None else self.weights[prism[inside]], N_BINS
         )
+
+
+def plain_values(rows: _core.Rows) -> Stored:
+    """A sample in float64, and for cosine with rows of length 1."""
+    if not rows.is_sparse:
+        return np.asarray(rows.take(np.arange(rows.n)), np.float64)
+    X = rows.array.astype(np.float64)
+    if rows.metric == "cosine":
+        owners = np.repeat(np.arange(rows.n), np.diff(X.indptr))
+        X.data /= np.sqrt(np.bincount(owners, X.data**2))[owners]
+    return X
 
 
 def significance(left: float, middle: float, right: float) -> float:

@@ -29,46 +29,106 @@ def sq_distances(X: ArrayLike, centers: ArrayLike) -> Floats:
     return np.asarray(np.einsum("ikj,ikj->ik", gaps, gaps))
 
 
-def assign(X: ArrayLike, centers: ArrayLike) -> tuple[Integers, Floats]:
-    """Each row's nearest centre, with ties to the lowest index, and its squared distance."""
+def costs(X: ArrayLike, centers: ArrayLike, metric: str = "euclidean") -> Floats:
+    """What each row adds to the objective at each centre, of shape (n_samples, n_clusters)."""
+    X, centers = np.asarray(X, float), np.asarray(centers, float)
+    if metric == "manhattan":
+        return np.asarray(np.abs(X[:, None, :] - centers).sum(axis=2))
+    if metric == "cosine":  # 1 - cosine, in the form that keeps the digits of a small angle
+        chords = sq_distances(directions(X), directions(centers))
+        return np.where(X.any(axis=1, keepdims=True), chords / 2, 1)
+    return sq_distances(X, centers)
+
+
+def directions(X: ArrayLike) -> Floats:
+    """The rows scaled to length 1. A row of zeros stays so."""
+    X = np.asarray(X, float)
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    return np.asarray(X / np.where(lengths > 0, lengths, 1))
+
+
+def assign(X: ArrayLike, centers: ArrayLike, metric: str = "euclidean") -> tuple[Integers, Floats]:
+    """Each row's nearest centre, with ties to the lowest index, and its cost there."""
     X, centers = np.asarray(X), np.asarray(centers, float)
     labels, nearest = np.empty(len(X), np.intp), np.empty(len(X))
     step = 1 + (1 << 16) // centers.size  # so that the differences stay in the cache
     for start in range(0, len(X), step):
         block = slice(start, start + step)
-        squares = sq_distances(X[block], centers)
-        labels[block], nearest[block] = squares.argmin(axis=1), squares.min(axis=1)
+        table = costs(X[block], centers, metric)
+        labels[block], nearest[block] = table.argmin(axis=1), table.min(axis=1)
     return labels, nearest
 
 
 def update(
-    X: ArrayLike, labels: ArrayLike, n_clusters: int, sample_weight: ArrayLike | None = None
+    X: ArrayLike,
+    labels: ArrayLike,
+    n_clusters: int,
+    sample_weight: ArrayLike | None = None,
+    metric: str = "euclidean",
 ) -> tuple[Floats, Floats]:
-    """Each cluster's weighted mean, NaN if it is empty, and its total weight."""
+    """Each cluster's best centre, NaN if it is empty, and its total weight."""
     X, members = np.asarray(X), np.asarray(labels, np.intp)
-    weights = _weights(X, sample_weight)
+    weights = _weights(X, sample_weight, metric)
     sizes = np.bincount(members, weights, n_clusters).astype(float)
+    if metric == "manhattan":
+        clusters = ((members == cluster) & (weights > 0) for cluster in range(n_clusters))
+        return np.array([medians(X[inside], weights[inside]) for inside in clusters]), sizes
+    X = directions(X) if metric == "cosine" else X
     sums = np.stack([np.bincount(members, weights * column, n_clusters) for column in X.T], axis=1)
     with np.errstate(invalid="ignore"):
-        return sums / sizes[:, None], sizes
+        return sums / (np.linalg.norm(sums, axis=1) if metric == "cosine" else sizes)[
+            :, None
+        ], sizes
+
+
+def medians(X: NDArray[Any], weights: Floats) -> Floats:
+    """Each column's weighted median: midway between two values if they part the weight evenly."""
+    if not len(X):
+        return np.full(X.shape[1], np.nan)
+    order, columns = X.argsort(axis=0), np.arange(X.shape[1])
+    shares = np.cumsum(weights[order], axis=0) / weights.sum()
+    middle = [(shares < half).sum(axis=0) for half in (0.5 - 5e-11, 0.5 + 5e-11)]
+    return np.asarray(X[order[middle, columns], columns].mean(axis=0, dtype=float))
+
+
+def outliers(nearest: Floats, weights: Floats, trim: float) -> NDArray[np.bool_]:
+    """The costliest rows that together weigh no more than a share `trim` of all."""
+    order, is_out = np.argsort(-nearest, kind="stable"), np.empty(len(nearest), bool)
+    is_out[order] = np.cumsum(weights[order]) <= trim * weights.sum() * (1 + 1e-10)
+    return is_out & (nearest > 0)
 
 
 def lloyd(
-    X: ArrayLike, centers: ArrayLike, *, sample_weight: ArrayLike | None = None, max_iter: int = 300
+    X: ArrayLike,
+    centers: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    max_iter: int = 300,
+    metric: str = "euclidean",
+    trim: float = 0,
 ) -> Result:
-    """Alternate the two steps until no centre moves."""
-    X, centers = np.asarray(X), np.array(centers, float)
-    weights = _weights(X, sample_weight)
-    labels, nearest = assign(X, centers)
+    """Alternate the two steps until no centre moves. Trimmed rows get the label -1."""
+    X = np.asarray(X)
+    centers = directions(centers) if metric == "cosine" else np.array(centers, float)
+    weights = _weights(X, sample_weight, metric)
+    can_go = _weights(X, None, metric)
+
+    def label() -> tuple[Integers, Floats, NDArray[np.bool_]]:
+        labels, nearest = assign(X, centers, metric)
+        is_out = outliers(nearest * can_go, weights, trim) if trim else np.zeros(len(X), bool)
+        return labels, nearest, ~is_out
+
+    labels, nearest, kept = label()
     n_iter, moved = 0, True
     while moved and n_iter < max_iter:
-        _refill(X, labels, np.where(weights > 0, nearest, 0), weights, len(centers))
-        means, sizes = update(X, labels, len(centers), weights)
-        previous, centers = centers, np.where(sizes[:, None] > 0, means, centers)
+        _refill(X, labels, np.where(weights * kept > 0, nearest, 0), weights * kept, len(centers))
+        best, _ = update(X, labels, len(centers), weights * kept, metric)
+        previous, centers = centers, np.where(np.isnan(best), centers, best)
         n_iter, moved = n_iter + 1, not np.array_equal(centers, previous)
         if moved:
-            labels, nearest = assign(X, centers)
-    return Result(centers, labels, float(weights @ nearest), n_iter)
+            labels, nearest, kept = label()
+    inertia = float(_weights(X, sample_weight) @ (nearest * kept))
+    return Result(centers, np.where(kept, labels, -1), inertia, n_iter)
 
 
 def kmeans_plusplus(
@@ -78,21 +138,22 @@ def kmeans_plusplus(
     sample_weight: ArrayLike | None = None,
     random_state: int | None = None,
     n_local_trials: int | None = None,
+    metric: str = "euclidean",
 ) -> tuple[Floats, Integers]:
-    """Draw trial rows in proportion to their squared distance, and keep the best at each step."""
+    """Draw trial rows in proportion to their cost, and keep the best at each step."""
     X, stream = np.asarray(X, float), np.random.RandomState(random_state)
-    weights = _weights(X, sample_weight)
+    weights = _weights(X, sample_weight, metric)
     n_trials = n_local_trials or 2 + int(np.log(n_clusters))
     chosen = [stream.choice(len(X), p=weights / weights.sum())]
-    nearest = assign(X, X[chosen])[1]
+    nearest = assign(X, X[chosen], metric)[1]
     for _ in range(n_clusters - 1):
         mass = np.cumsum(weights * nearest)
         trials = np.searchsorted(mass, stream.random(n_trials) * mass[-1])
-        outcomes = np.array([np.minimum(nearest, assign(X, X[[row]])[1]) for row in trials])
+        outcomes = np.array([np.minimum(nearest, assign(X, X[[row]], metric)[1]) for row in trials])
         best = np.argmin(outcomes @ weights)
         chosen.append(trials[best])
         nearest = outcomes[best]
-    return X[chosen], np.array(chosen)
+    return directions(X[chosen]) if metric == "cosine" else X[chosen], np.array(chosen)
 
 
 def elbow(X: ArrayLike, ks: Iterable[int], *, random_state: int | None = None) -> Floats:
@@ -101,8 +162,10 @@ def elbow(X: ArrayLike, ks: Iterable[int], *, random_state: int | None = None) -
     return np.array([lloyd(X, centers).inertia for centers in starts])
 
 
-def _weights(X: NDArray[Any], sample_weight: ArrayLike | None) -> Floats:
-    return np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
+def _weights(X: NDArray[Any], sample_weight: ArrayLike | None, metric: str = "euclidean") -> Floats:
+    """For cosine, a row of zeros has no direction and so no weight."""
+    weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
+    return np.asarray(weights * X.any(axis=1)) if metric == "cosine" else weights
 
 
 def _refill(X: NDArray[Any], labels: Integers, nearest: Floats, weights: Floats, k: int) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 
 import kmeans_fast as kf
 from kmeans_fast._seeding import METHODS
@@ -59,7 +58,6 @@ BAD_DATA = [
     (np.array([[1, np.timedelta64(2, "D")]] * 2, object), "timedelta64...at row 0, column 1"),
     ([[1, 2], [-(10**400), 4]], "X has -1000...at row 1, column 0...too large for float64"),
     (np.ma.masked_equal(X, 7), "X has NaN at row 3, column 1"),
-    (sparse.csr_array(X), "X is sparse...Pass X.toarray()"),
     (
         pd.DataFrame({"a": [1, 2], "town": pd.array(["x", "y"], "string")}),
         "X has type string in column 'town'. Drop",

@@ -33,6 +33,7 @@ def test_fit_returns_the_model_with_its_attributes(model):
         "cluster_centers_": ((4, 3), np.float64),
         "labels_": ((200,), np.int32),
         "cluster_sizes_": ((4,), np.int64),
+        "cluster_weights_": ((4,), np.float64),
         "cluster_wcss_": ((4,), np.float64),
     }
     scalars = model.inertia_, model.total_ss_, model.n_iter_, model.converged_

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from datasets import HARD, hard_case
+from scipy import sparse
 
 from kmeans_fast import _core
 from kmeans_fast._seeding import plusplus_indices
@@ -26,11 +27,22 @@ METHODS = [
     {"screen": "bytes", "group_size": 16, "cacheable": False},
 ]
 
+
 pytestmark = [pytest.mark.usefixtures("every_isa"), pytest.mark.parametrize("kind", HARD)]
 
 
-def make_rows(X, method, n_threads=2, **more):
-    return _core.Rows(X, n_threads, **{"cacheable": True, **method, **more})
+@pytest.fixture(params=["euclidean", "cosine", "manhattan", "sparse euclidean", "sparse cosine"])
+def make_rows(request):
+    *is_sparse, metric = request.param.split()
+
+    def make(X, method, n_threads=2, **more):
+        if is_sparse:
+            X = sparse.csr_array(X * (np.random.default_rng(0).random(X.shape) < 0.8))
+        return _core.Rows(X, n_threads, metric=metric, **{"cacheable": True, **method, **more})
+
+    # Sparse rows and Manhattan distance have a single screen.
+    make.methods = METHODS[:4] if is_sparse or metric == "manhattan" else METHODS
+    return make
 
 
 def run_lloyd(rows, start):
@@ -41,15 +53,15 @@ def run_lloyd(rows, start):
     return engine.view_labels().tobytes(), engine.copy_centers().tobytes(), history
 
 
-def test_lloyd_matches_the_plain_path(kind):
+def test_lloyd_matches_the_plain_path(kind, make_rows):
     for seed in SEEDS:
         X, start = hard_case(kind, seed)
         expected = run_lloyd(make_rows(X, {"screen": "plain"}, n_threads=1), start)
-        for method in METHODS:
+        for method in make_rows.methods:
             assert run_lloyd(make_rows(X, method), start) == expected, (seed, method)
 
 
-def test_one_assignment_matches_the_plain_path(kind):
+def test_one_assignment_matches_the_plain_path(kind, make_rows):
     for seed in SEEDS:
         X, centers = hard_case(kind, seed)
         if seed % 2:
@@ -63,7 +75,7 @@ def test_one_assignment_matches_the_plain_path(kind):
         assert len(set(results)) == 1, seed
 
 
-def test_seeding_matches_the_plain_path(kind):
+def test_seeding_matches_the_plain_path(kind, make_rows):
     for seed in SEEDS:
         X, start = hard_case(kind, seed)
         rng = np.random.default_rng(seed)
@@ -77,7 +89,7 @@ def test_seeding_matches_the_plain_path(kind):
         assert len({indices.tobytes() for indices in results}) == 1, seed
 
 
-def test_seeding_matches_the_plain_path_when_trials_are_given_up_part_way(kind):
+def test_seeding_matches_the_plain_path_when_trials_are_given_up_part_way(kind, make_rows):
     rng = np.random.default_rng(0)
     X, uniforms = HARD[kind](rng, 40_000, 5), rng.random(1 + 7 * 4)
     plain, screened = (

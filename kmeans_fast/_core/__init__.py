@@ -4,8 +4,10 @@ import os
 
 try:
     from kmeans_fast._core._native import (
+        BadColumn,
         Engine,
         OutOfRange,
+        RepeatedColumn,
         Review,
         Rows,
         Seeder,
@@ -18,6 +20,7 @@ try:
         run_side_by_side,
         supported_instruction_sets,
         transform,
+        trim_labels,
         update,
         use_instruction_set,
     )
@@ -31,8 +34,10 @@ except ModuleNotFoundError as error:
     ) from None
 
 __all__ = [
+    "BadColumn",
     "Engine",
     "OutOfRange",
+    "RepeatedColumn",
     "Review",
     "Rows",
     "Seeder",
@@ -45,6 +50,7 @@ __all__ = [
     "run_side_by_side",
     "supported_instruction_sets",
     "transform",
+    "trim_labels",
     "update",
     "use_instruction_set",
 ]

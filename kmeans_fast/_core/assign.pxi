@@ -26,7 +26,7 @@ cdef class Assigner:
     cdef Lane *lanes
     cdef int32_t *counting
     cdef int32_t *labels
-    cdef double *sq_distances  # if set, a pass also measures each row's distance to its centre
+    cdef double *costs  # if set, a pass also measures each row's cost
     cdef bint in_bounded_pass, wants_groups
     cdef double scanned_share  # of all pairs, in the last pass
     cdef double grouping_limit  # groups are tried when a smaller share of labels changes
@@ -34,22 +34,22 @@ cdef class Assigner:
     @staticmethod
     cdef Assigner create(Rows rows, int32_t k, int32_t *labels, bint repeated):
         cdef Assigner self = Assigner.__new__(Assigner)
-        cdef Arena arena = Arena()
+        cdef Arena arena = Arena.__new__(Arena)
         self.rows, self.arena, self.k, self.labels = rows, arena, k, labels
         self.screen = rows.screen_for(k, 10 if repeated else 1, rechecks=2)
+        if repeated:
+            rows.prepare(self.screen)
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
         self.plan_blocks(repeated)
-        if repeated:
-            rows.prepare(self.screen)
         if bounded:
             self.bounds = Bounds.create(rows, arena, k, group_size, self.block_size)
         self.panel = Panel.create(rows, arena, k, self.screen)
         self.counting = arena.counting(max(self.block_size, k))
         cdef int64_t capacity = min(8, k) * self.block_size + min(rows.n, 4) * k + 2 * KF_MAX_LANES
         self.searches = create_searches(
-            rows, arena, self.n_threads, self.block_size, capacity, self.screen
+            self.panel, arena, self.n_threads, self.block_size, capacity
         )
         self.lanes = <Lane *>arena.zeros(self.n_threads, sizeof(Lane))
         cdef Lane *lane
@@ -67,12 +67,12 @@ cdef class Assigner:
 
     cdef void plan_blocks(self, bint repeated) noexcept:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
-        cdef int64_t n = self.rows.n, d = self.rows.d
-        cdef double row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
+        cdef int64_t n = self.rows.n
+        cdef double d = self.rows.work, row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
         self.n_threads = self.rows.team.size_for(n * row_cycles)
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.
-        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // (d * self.rows.row_item)
+        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
         if self.n_threads > 1:
             size = min(size, ceil_div(n, 4 * self.n_threads))
@@ -135,7 +135,7 @@ cdef class Assigner:
     cdef Block block_at(self, int64_t index, int worker) noexcept nogil:
         cdef int64_t first = index * self.block_size
         cdef Block block = Block(
-            self.rows.view(self.rows.row(first)), min(self.block_size, self.rows.n - first),
+            self.rows.block(first, worker), min(self.block_size, self.rows.n - first),
             self.labels + first, self.lanes[worker].upper, NULL, 0, NULL,
         )
         if self.bounds is not None:
@@ -149,8 +149,9 @@ cdef class Assigner:
         cdef Lane *lane = self.lanes + worker
         cdef const int32_t *picks = self.counting
         cdef int32_t n_picks = block.n_rows, n_groups, i
+        cdef int64_t first = index * self.block_size
         cdef kf_bounds filter
-        self.rows.fill_codes(index * self.block_size, picks, n_picks, self.searches[worker].tile)
+        self.rows.fill_codes(&block.rows, first, picks, n_picks, self.searches[worker].tile)
         if self.in_bounded_pass:
             n_groups = self.bounds.n_groups
             filter = kf_bounds(
@@ -164,8 +165,11 @@ cdef class Assigner:
             for i in range(block.n_rows):
                 block.upper[i] = INFINITY
         if n_picks:
-            self.label_picks(&block, index * self.block_size, picks, n_picks, worker)
-        if self.sq_distances != NULL:
+            self.label_picks(&block, first, picks, n_picks, worker)
+        for i in range(block.n_rows if self.rows.has_blanks else 0):
+            if self.rows.is_blank(first + i):  # it ties with every centre, and always will
+                block.labels[i], block.upper[i] = 0, -INFINITY
+        if self.costs != NULL:
             self.measure_block(index, worker)
 
     cdef void label_picks(
@@ -229,19 +233,23 @@ cdef class Assigner:
         settle_account(search, screen, self.rows, n_listed, size, n_rechecks)
         return fits
 
-    cdef int measure(self, const char *centers, double *out) except -1 nogil:
-        """Each row's canonical squared distance to its own centre."""
-        self.panel.centers, self.sq_distances = centers, out
+    cdef int measure(self, double *out) except -1 nogil:
+        """Each row's cost under the last assignment, in the metric's unit."""
+        cdef double *standing = self.costs
+        self.costs = out
         self.rows.team.run(measure_task, <void *>self, self.n_blocks, self.n_threads)
-        self.sq_distances = NULL
+        self.costs = standing
         return 0
 
     cdef void measure_block(self, int64_t index, int worker) noexcept nogil:
         cdef Block block = self.block_at(index, worker)
-        cdef double *out = self.sq_distances + index * self.block_size
+        cdef int64_t first = index * self.block_size, i
+        cdef double *out = self.costs + first
         self.rows.kernels.distances(
             &block.rows, self.counting, self.panel.centers, block.labels, block.n_rows, out
         )
+        for i in range(block.n_rows if self.rows.measure == COSINE else 0):
+            out[i] = 1 if self.rows.is_blank(first + i) else min(out[i] * self.rows.unit, 2)
         if not weighted_sum(out, NULL, block.n_rows) < INFINITY:
             self.rows.team.report_out_of_range()
 
@@ -254,28 +262,20 @@ cdef void measure_task(void *assigner, int64_t block, int worker) noexcept nogil
     (<Assigner>assigner).measure_block(block, worker)
 
 
-cdef double weighted_sum(const double *values, const double *weights, int64_t count) noexcept nogil:
-    """In eight strands, which the compiler turns into vectors without reordering."""
-    cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
-    cdef int64_t i, strand, whole = count // 8
-    for i in range(whole):
-        for strand in range(8):
-            sums[strand] += values[8 * i + strand] * (weights[8 * i + strand] if weights else 1)
-    for i in range(8 * whole, count):
-        sums[0] += values[i] * (weights[i] if weights else 1)
-    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
-
-
-def assign(Rows rows, centers, labels, sq_distances=None):
-    """Fill `labels`, and `sq_distances` if given, for centres of the rows' centre type."""
+def assign(Rows rows, centers, labels, costs=None):
+    """Fill `labels`, and `costs` if given, for centres of the rows' centre type."""
     cdef int32_t k = len(centers)
+    centers = rows.as_centers(centers)
     cdef const char *center_data = <const char *>address_of(centers)
-    if not all_finite(centers):
-        rows.team.raise_cause()
     cdef Assigner assigner = Assigner.create(rows, k, <int32_t *>address_of(labels), False)
-    if sq_distances is not None:
-        assigner.sq_distances = <double *>address_of(sq_distances)
-    if assigner.screen != PLAIN:
-        rows.fix_frame(center_data, k, rows.center_item)
-    with nogil:
+    if costs is not None:
+        assigner.costs = <double *>address_of(costs)
+    if assigner.screen != PLAIN:  # which meets every centre, and so finds a bad one by itself
+        if not are_finite(center_data, k * rows.d, rows.center_item):
+            rows.team.raise_cause()
+        rows.fix_frame(center_data, k)
+    if rows.n * (k + 8) * (rows.work + 8) / 8 + k * rows.d < BRIEF_WORK:
         assigner.assign(center_data, NULL, 1)
+    else:
+        with nogil:
+            assigner.assign(center_data, NULL, 1)

@@ -11,10 +11,11 @@ cdef int32_t choose_group_size(Rows rows, int32_t k) noexcept:
     if rows.group_size > 0:
         return min(round_up(max(rows.group_size, ceil_div(k, MOST_GROUPS)), 4), k)
     cdef int64_t wanted = 16 if rows.d >= 48 else 32 if rows.d >= 6 else 64
-    # What the memory promise leaves once labels and byte codes are counted.
-    cdef int64_t spare_bytes = (24 << 20) // rows.n + rows.d * (rows.row_item - 2) // 2 + 24
-    cdef int64_t n_groups = clamp(min(k // wanted, spare_bytes // 4), 1, MOST_GROUPS)
-    return k if n_groups < 4 else round_up(ceil_div(k, n_groups), 4)
+    cdef int64_t multiple = KF_SLAB_CENTERS if rows.is_sparse else 4
+    cdef int64_t n_groups = clamp(
+        min(k // max(wanted, multiple), rows.spare_bytes // 4), 1, MOST_GROUPS
+    )
+    return k if n_groups < 4 else round_up(ceil_div(k, n_groups), multiple)
 
 
 @cython.final
@@ -31,6 +32,7 @@ cdef class Bounds:
     cdef kf_drift *drifts
     cdef float *group_drifts
     cdef char *previous  # the centres that the bounds hold for
+    cdef const char *current
     cdef int32_t *moved
     cdef double *squares
     cdef Keyed *keyed
@@ -79,7 +81,7 @@ cdef class Bounds:
         cdef int32_t *ids = self.ids + first
         cdef Keyed *places = self.keyed
         cdef Keyed *radii = self.keyed + count
-        self.measure_from(<const char *>self.rows.origin, ids, count)
+        self.measure_from(<const char *>self.rows.whole.origin, ids, count)
         for i in range(count):
             radii[i].first, radii[i].second = sqrt(self.squares[i]), ids[i]
         self.measure_from(self.farthest(ids, count), ids, count)
@@ -102,34 +104,39 @@ cdef class Bounds:
     cdef void measure_from(
         self, const char *point, const int32_t *ids, int32_t count
     ) noexcept nogil:
-        cdef kf_rows view = self.rows.view(point)
-        self.rows.center_kernels.distances(
-            &view, self.zeros, self.previous, ids, count, self.squares
-        )
+        self.rows.measure_centers(point, self.zeros, self.previous, ids, count, self.squares)
 
-    cdef void follow(self, const char *centers, const double *radii) noexcept nogil:
-        """Measure how far each centre and each group has drifted since the last pass."""
-        cdef int64_t size = self.rows.center_bytes
-        cdef kf_rows view = self.rows.view(centers)
-        cdef int32_t center, i, n_moved = 0
-        cdef kf_drift *drift
-        for center in range(self.k):
+    cdef void measure_drifts(self, int64_t task) noexcept nogil:
+        cdef int64_t size = self.rows.center_bytes, step = self.rows.centers_per_task()
+        cdef int32_t[8] moved
+        cdef double[8] costs
+        cdef int32_t center, i, count = 0
+        for center in range(task * step, min((task + 1) * step, self.k)):
             self.drifts[center].own = self.drifts[center].nearby = self.drifts[center].horizon = 0
-            if memcmp(centers + center * size, self.previous + center * size, size):
-                self.moved[n_moved] = center
-                n_moved += 1
-        self.rows.center_kernels.distances(
-            &view, self.moved, self.previous, self.moved, n_moved, self.squares
-        )
+            moved[count] = center
+            count += memcmp(self.current + center * size, self.previous + center * size, size) != 0
+        self.rows.measure_centers(self.current, moved, self.previous, moved, count, costs)
+        for i in range(count):
+            memcpy(self.previous + moved[i] * size, self.current + moved[i] * size, size)
+            self.drifts[moved[i]].own = self.rows.above(costs[i])
+
+    cdef int follow(self, const char *centers, const double *radii) except -1 nogil:
+        """Measure how far each centre and each group has drifted since the last pass."""
+        cdef int32_t center, n_moved = 0
+        cdef kf_drift *drift
+        self.current = centers
+        self.rows.team.run(drift_task, <void *>self, ceil_div(self.k, self.rows.centers_per_task()),
+                           self.rows.team.size_for(self.k * (self.rows.d / 2.0)))
         memset(self.group_drifts, 0, self.n_groups * sizeof(float))
-        for i in range(n_moved):
-            center, drift = self.moved[i], self.drifts + self.moved[i]
-            memcpy(self.previous + center * size, centers + center * size, size)
-            drift.own = self.rows.above(self.squares[i])
+        for center in range(self.k):
+            drift = self.drifts + center
+            self.moved[n_moved] = center
+            n_moved += drift.own != 0
             self.group_drifts[drift.group] = max(self.group_drifts[drift.group], drift.own)
             self.valid &= drift.own < GREATEST_DISTANCE
         if self.n_groups == 1 and self.k * (n_moved + 8.0) * (self.rows.d + 16) < 2 * self.rows.n:
             self.find_horizons(n_moved, radii)
+        return 0
 
     cdef void find_horizons(self, int32_t n_moved, const double *radii) noexcept nogil:
         """In few dimensions most centres are too far from a cluster for their drift to matter."""
@@ -138,7 +145,8 @@ cdef class Bounds:
         cdef float nearby
         for center in range(self.k):
             self.measure_from(self.previous + center * self.rows.center_bytes, self.moved, n_moved)
-            within, beyond, nearby = (reach * radii[center]) ** 2, INFINITY, 0
+            within, beyond, nearby = reach * radii[center], INFINITY, 0
+            within *= sqrt(self.rows.d) if self.rows.measure == MANHATTAN else within
             for i in range(n_moved):
                 if self.moved[i] == center:
                     continue
@@ -151,6 +159,10 @@ cdef class Bounds:
             )
 
 
+cdef void drift_task(void *bounds, int64_t task, int worker) noexcept nogil:
+    (<Bounds>bounds).measure_drifts(task)
+
+
 cdef double sort_for_spread(Keyed *items, int32_t count) noexcept nogil:
     """Sort the items, and return the interquartile range of their keys."""
     cdef int32_t i
@@ -159,11 +171,3 @@ cdef double sort_for_spread(Keyed *items, int32_t count) noexcept nogil:
             items[i].first = 0
     sort(items, items + count)
     return items[count - 1 - count // 4].first - items[count // 4].first
-
-
-cdef int64_t index_of_max(const double *values, int64_t count) noexcept nogil:
-    cdef int64_t i, best = 0
-    for i in range(1, count):
-        if values[i] > values[best]:
-            best = i
-    return best

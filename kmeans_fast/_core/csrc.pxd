@@ -10,11 +10,33 @@ cdef extern from "kernels.h" nogil:
         KF_PANEL_CENTERS
         KF_MAX_SCREEN_FEATURES
 
+    ctypedef enum kf_storage:
+        KF_AS_CENTERS
+        KF_FLOAT32
+        KF_FLOAT16
+        KF_UINT8
+        KF_INT8
+
     ctypedef struct kf_rows:
         const void *data
-        int64_t n_features
+        int64_t n_features, row_bytes
         const void *origin
         double scale
+        kf_storage storage
+        const double *factors
+        void *scratch
+        const int64_t *starts
+        const int64_t *ends
+        const int32_t *columns
+        const double *sq_lengths
+
+    ctypedef struct kf_norm:
+        double high, low
+        int64_t n_nonzero
+
+    ctypedef struct kf_points:
+        const void *data
+        const kf_norm *norms
 
     ctypedef enum kf_screen:
         KF_BYTES
@@ -27,7 +49,7 @@ cdef extern from "kernels.h" nogil:
         kf_screen screen
         float *packed
         float *headers
-        int32_t first, count
+        int32_t first, count, n_slots
 
     ctypedef struct kf_candidates:
         int32_t *rows
@@ -79,14 +101,20 @@ cdef extern from "kernels.h" nogil:
         const double *weights
         const int32_t *labels
         int32_t *summed_labels
+        const int32_t *anchor_columns
+        const int32_t *n_anchor_columns
 
     ctypedef struct kf_kernels:
+        void (*copy_rows)(const kf_rows *, const int32_t *, int64_t, void *) noexcept nogil
+        void (*measure_norm)(const void *, int64_t, kf_norm *) noexcept nogil
         void (*distances)(
-            const kf_rows *, const int32_t *, const void *, const int32_t *, int64_t, double *
+            const kf_rows *, const int32_t *, kf_points, const int32_t *, int64_t, double *
         ) noexcept nogil
-        int (*transform)(const kf_rows *, int64_t, const void *, int64_t, void *) noexcept nogil
+        int (*transform)(const kf_rows *, int64_t, kf_points, int64_t, void *) noexcept nogil
         int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
-        int (*pack)(const kf_rows *, const int32_t *, void *, kf_panel *) noexcept nogil
+        int (*pack)(
+            const kf_rows *, const kf_norm *, const int32_t *, void *, const kf_panel *
+        ) noexcept nogil
         kf_screen coarsest_screen
         int64_t (*code_size)(int64_t) noexcept nogil
         void (*encode_rows)(
@@ -102,9 +130,14 @@ cdef extern from "kernels.h" nogil:
             const float *, const int32_t *, int32_t, const float *, int32_t *
         ) noexcept nogil
 
+    ctypedef enum kf_family:
+        KF_EUCLIDEAN
+        KF_MANHATTAN
+        KF_SPARSE
+
     ctypedef struct kf_instruction_set:
         const char *name
-        kf_kernels float32, float64, mixed
+        kf_kernels[3] float32, float64
 
     const kf_instruction_set *kf_supported_set(int index)
 

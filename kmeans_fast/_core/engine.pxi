@@ -12,7 +12,6 @@ cdef struct StopRule:
     bint hartigan
 
 
-@cython.final
 cdef class Engine:
     """Centres, labels, bounds and sums for one number of clusters, reused from run to run."""
 
@@ -23,30 +22,41 @@ cdef class Engine:
     cdef Arena arena
     cdef Assigner assigner
     cdef Sums sums
+    cdef Updater updater
+    cdef Trimmer trimmer
     cdef Survey surveyor
     cdef RowMover row_mover
     cdef object center_array, label_array
     cdef char *centers
-    cdef double *shifts  # per centre: its squared move in the last update, or -1 for none
+    cdef int32_t *labels  # the assigner's own, unless rows are trimmed
     cdef double *radii
-    cdef double changed_share, variance
+    cdef double *manhattan_costs  # per cluster, as of the last assignment; sums cannot give them
+    cdef double changed_share, variance, last_objective
     cdef object report
 
     def __init__(self, Rows rows, int32_t k):
-        assert rows.row_item == rows.center_item, "rows become centres, so they share a type"
         self.rows, self.k, self.arena = rows, k, Arena()
-        self.center_array = empty_array((k, rows.d), rows.array.dtype)
+        self.center_array = empty_array((k, rows.d), rows.dtype)
         self.centers = <char *>address_of(self.center_array)
         self.label_array = empty_array(rows.n + KF_MAX_LANES, "i4")
-        cdef int32_t *labels = <int32_t *>address_of(self.label_array)
-        memset(labels + rows.n, 0, KF_MAX_LANES * sizeof(int32_t))
-        self.assigner = Assigner.create(rows, k, labels, True)
-        self.sums = Sums.create(rows, k, labels, rows.weight_data)
-        self.shifts, self.radii = self.arena.doubles(k), self.arena.doubles(k)
-        self.variance = -1
+        self.labels = <int32_t *>address_of(self.label_array)
+        cdef int32_t *nearest = self.arena.ints(rows.n) if rows.trim else self.labels
+        memset(nearest + rows.n, 0, KF_MAX_LANES * sizeof(int32_t))
+        self.assigner = Assigner.create(rows, k, nearest, True)
+        self.sums = Sums.create(rows, k, self.labels, rows.weight_data)
+        self.updater = Updater.create(self.sums, self.centers)
+        self.radii, self.variance = self.arena.doubles(k), -1
+        if rows.trim or rows.measure == MANHATTAN:
+            self.assigner.costs = self.arena.doubles(rows.n)
+        if rows.trim:
+            self.trimmer = Trimmer.create(rows, self.assigner.costs)
+        if rows.measure == MANHATTAN:
+            self.manhattan_costs = self.arena.doubles(k)
 
     cdef int load_centers(self, centers) except -1:
-        assert centers.shape == self.center_array.shape and centers.itemsize == self.rows.row_item
+        assert centers.shape == self.center_array.shape
+        assert centers.itemsize == self.rows.center_item
+        centers = self.rows.as_centers(centers)
         memcpy(self.centers, address_of(centers), self.k * self.rows.center_bytes)
         return 0
 
@@ -54,7 +64,7 @@ cdef class Engine:
         """Begin afresh from these centres."""
         self.load_centers(centers)
         self.assigner.forget()
-        self.sums.restart(self.centers, self.rows.center_item)
+        self.sums.restart(self.centers)
         self.changed_share, self.surveyor = 1, None
 
     def move(self, centers):
@@ -73,9 +83,11 @@ cdef class Engine:
     def descend(self, int max_iter, double tol, double bar, bint hartigan):
         """Run a trial: `tol` applies to WCSS alone, and the run gives up if `bar` is out of reach.
 
-        With `hartigan`, single-row moves follow wherever Lloyd's iteration stops.
+        With `hartigan`, single-row moves follow wherever Lloyd's iteration stops. They are
+        priced for means of all rows, and so serve no other metric and no trimming.
         """
         self.report = None
+        hartigan &= self.rows.measure == EUCLIDEAN and not self.rows.trim
         if hartigan and self.row_mover is None:
             self.row_mover = RowMover.create(self.assigner, self.sums, self.centers)
         with nogil:
@@ -84,7 +96,7 @@ cdef class Engine:
     cdef int iterate(self, StopRule stop) except -1 nogil:
         """Alternate update and assignment. The labels end as those of the final centres."""
         cdef bint settled
-        self.converged = True
+        self.converged, self.last_objective = True, INFINITY
         self.assign()
         for self.n_iter in range(1, stop.max_iter + 1):
             if self.report is not None:
@@ -92,7 +104,7 @@ cdef class Engine:
             if self.refill_and_update():
                 settled = self.meets(stop)
             elif stop.hartigan and self.row_mover.run():
-                self.update()
+                self.updater.run()
                 settled = self.meets(stop)
             else:
                 return 0
@@ -108,8 +120,11 @@ cdef class Engine:
 
     cdef int refill_and_update(self) except -1 nogil:
         if self.count_empty():
-            refill_empty(self.assigner, self.sums, self.centers)
-        return self.update()
+            self.refill()
+        return self.updater.run()
+
+    cdef int refill(self) except -1 nogil:
+        return refill_empty(self.assigner, self.sums, self.labels)
 
     def survey(self):
         """Per cluster: a split's gain, a merger's cost, the split's centres, the merger's partner.
@@ -117,13 +132,17 @@ cdef class Engine:
         The next survey overwrites the arrays.
         """
         if self.surveyor is None:
-            self.surveyor = Survey.create(self.sums, self.centers)
+            self.surveyor = Survey.create(self.sums, self.centers, self.trimmer)
         with nogil:
             self.surveyor.run()
         return self.surveyor.results
 
     cdef int assign(self) except -1 nogil:
         self.assigner.assign(self.centers, self.radii, self.changed_share)
+        if self.trimmer is not None:
+            self.trimmer.run(self.assigner.labels, self.labels)
+        if self.manhattan_costs != NULL:
+            self.add_up_costs()
         self.changed_share = self.sums.follow_labels() / <double>self.rows.n
         cdef int32_t index
         cdef Cluster *cluster
@@ -132,44 +151,35 @@ cdef class Engine:
             self.radii[index] = sqrt(cluster.scatter / cluster.weight) if cluster.weight else 0
         return 0
 
-    cdef int update(self) except -1 nogil:
-        """Move each centre to its cluster's mean. Returns whether any moved."""
-        cdef int32_t cluster
-        self.rows.team.run(update_task, <void *>self, ceil_div(self.k, MERGE_CLUSTERS),
-                           self.rows.team.size_for(2.0 * self.k * self.rows.d))
-        for cluster in range(self.k):
-            if self.shifts[cluster] >= 0:
-                return True
-        return False
-
-    cdef void update_centers(self, int64_t task) noexcept nogil:
-        cdef int64_t cluster, j, d = self.rows.d
-        cdef int item = self.rows.center_item
-        cdef double before, gap, shift
-        cdef bint moved
-        for cluster in range(task * MERGE_CLUSTERS, min((task + 1) * MERGE_CLUSTERS, self.k)):
-            shift, moved = 0, False
-            if self.sums.clusters[cluster].changed and self.sums.clusters[cluster].n_weighted_rows:
-                for j in range(d):
-                    before = value_at(self.centers, cluster * d + j, item)
-                    set_value(self.centers, cluster * d + j, item, self.sums.mean(cluster, j))
-                    gap = value_at(self.centers, cluster * d + j, item) - before
-                    shift += gap * gap
-                    moved |= gap != 0
-            self.sums.clusters[cluster].changed = False
-            self.shifts[cluster] = shift if moved else -1
+    cdef void add_up_costs(self) noexcept nogil:
+        cdef int64_t row
+        memset(self.manhattan_costs, 0, self.k * sizeof(double))
+        for row in range(self.rows.n):
+            if self.labels[row] >= 0:
+                self.manhattan_costs[self.labels[row]] += (
+                    self.assigner.costs[row] * self.rows.weight(row)
+                )
 
     cdef int meets(self, StopRule stop) except -1 nogil:
         """scikit-learn's rule, and the objective has stopped falling too.
 
         One far row inflates the variance, and the first rule alone would then stop at once.
         """
-        cdef double shift = 0, fall = 0, objective = 0
-        cdef int32_t cluster
-        for cluster in range(self.k):
-            shift += max(self.shifts[cluster], 0)
-            fall += max(self.shifts[cluster], 0) * self.sums.clusters[cluster].weight
-            objective += self.sums.clusters[cluster].scatter
+        cdef double shift = 0, fall = 0, objective = self.rows.blank_weight, move
+        cdef const Cluster *cluster
+        cdef int32_t index
+        for index in range(self.k):
+            cluster, move = self.sums.clusters + index, max(self.updater.shifts[index], 0)
+            shift += move
+            if self.manhattan_costs != NULL:
+                objective += self.manhattan_costs[index]
+            elif cluster.weight:
+                fall += self.rows.unit * move * cluster.mass
+                objective += self.rows.unit * (
+                    cluster.scatter + cluster.weight * (1 - cluster.mass / cluster.weight) ** 2
+                )
+        if self.manhattan_costs != NULL:  # known only from one assignment to the next
+            fall, self.last_objective = self.last_objective - objective, objective
         if objective - stop.bar > PATIENCE * fall:
             return True
         if stop.tol == 0 or fall > stop.tol * objective:
@@ -184,11 +194,11 @@ cdef class Engine:
         """The mean variance of the features, without weights."""
         cdef Sums unweighted = self.sums
         if self.rows.weight_data != NULL:
-            unweighted = Sums.create(self.rows, self.k, self.assigner.labels, NULL)
+            unweighted = Sums.create(self.rows, self.k, self.labels, NULL)
             with nogil:
-                unweighted.restart(self.centers, self.rows.center_item)
+                unweighted.restart(self.centers)
                 unweighted.follow_labels()
-        self.variance = unweighted.total_ss() / (self.rows.n * self.rows.d)
+        self.variance = unweighted.total_ss(False) / (self.rows.n * self.rows.d)
         return 0
 
     cdef int send_report(self) except -1 with gil:
@@ -201,10 +211,12 @@ cdef class Engine:
             count += self.sums.clusters[cluster].n_weighted_rows == 0
         return count
 
-    cdef inline double cluster_wcss(self, int32_t cluster) noexcept nogil:
-        return self.sums.wcss_about(
+    cdef double cluster_wcss(self, int32_t cluster) noexcept nogil:
+        if self.manhattan_costs != NULL:
+            return self.manhattan_costs[cluster]
+        return self.rows.unit * self.sums.wcss_about(
             cluster, self.centers + cluster * self.rows.center_bytes, self.rows.center_item
-        )
+        ) + (self.rows.blank_weight if cluster == 0 else 0)
 
     cpdef double wcss(self):
         cdef double total = 0
@@ -218,7 +230,17 @@ cdef class Engine:
         return self.count_empty()
 
     def total_ss(self):
-        return self.sums.total_ss()
+        """What the rows that are kept would cost as one cluster."""
+        cdef Rows rows = self.rows
+        if rows.measure != MANHATTAN:
+            return rows.unit * self.sums.total_ss(rows.measure == COSINE) + rows.blank_weight
+        weights = rows.weights
+        if rows.trim:
+            weights = (self.view_labels() >= 0) * (1.0 if weights is None else weights)
+        whole = Engine(Rows(rows.array, rows.n_threads, weights, metric=rows.metric), 1)
+        whole.start(self.center_array[:1])
+        whole.lloyd(1, 0)
+        return whole.wcss()
 
     def copy_centers(self):
         return self.center_array.copy()
@@ -240,7 +262,3 @@ cdef class Engine:
             size_data[cluster] = self.sums.clusters[cluster].n_rows
             wcss_data[cluster] = self.cluster_wcss(cluster)
         return sizes, wcss
-
-
-cdef void update_task(void *engine, int64_t task, int worker) noexcept nogil:
-    (<Engine>engine).update_centers(task)

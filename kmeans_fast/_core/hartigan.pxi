@@ -14,6 +14,7 @@ cdef class RowMover:
     cdef double *weights  # per cluster, kept up as rows move
     cdef double *shifts  # per cluster: its mean less its centre
     cdef double least_weight
+    cdef void *row  # the one being moved
 
     @staticmethod
     cdef RowMover create(Assigner assigner, Sums sums, const char *centers):
@@ -24,6 +25,7 @@ cdef class RowMover:
         self.zeros = <int32_t *>self.arena.zeros(k, sizeof(int32_t))
         self.squares = self.arena.doubles(assigner.n_threads * (k + KF_MAX_LANES))
         self.weights, self.shifts = self.arena.doubles(k), self.arena.doubles(k * self.rows.d)
+        self.row = self.arena.take(1, self.rows.center_bytes)
         return self
 
     cdef int run(self) except -1 nogil:
@@ -66,9 +68,10 @@ cdef class RowMover:
                     1.001 * leaving * block.upper[i] * block.upper[i] * (self.least_weight + weight)
                 ):
                     continue
-            view = self.rows.view(self.rows.row(first + i))
+            view = self.rows.block(first + i, worker)
             self.rows.kernels.distances(
-                &view, self.zeros, self.centers, self.assigner.counting, self.sums.k, squares
+                &view, self.zeros, self.assigner.panel.centers, self.assigner.counting,
+                self.sums.k, squares,
             )
             least, squares[label] = leaving * squares[label], INFINITY
             for other in range(self.sums.k):
@@ -76,27 +79,27 @@ cdef class RowMover:
                     least = squares[other] * self.weights[other] / (self.weights[other] + weight)
                     self.targets[first + i] = other
 
-    cdef inline double gap(self, int64_t row, int32_t cluster, int64_t j) noexcept nogil:
+    cdef inline double gap(self, int32_t cluster, int64_t j) noexcept nogil:
         cdef int64_t at = cluster * self.rows.d + j
         cdef int item = self.rows.center_item
-        return (value_at(self.rows.row(row), j, item) - value_at(self.centers, at, item)
-                - self.shifts[at])
+        return value_at(self.row, j, item) - value_at(self.centers, at, item) - self.shifts[at]
 
     cdef bint move_if_lower(self, int64_t row, int32_t source, int32_t target) noexcept nogil:
         """Earlier moves have shifted the means, so each is priced again as its turn comes."""
         cdef double weight = self.rows.weight(row), saved = 0, added = 0
         cdef double left = self.weights[source] - weight, joined = self.weights[target] + weight
         cdef int64_t j, d = self.rows.d
+        self.rows.copy_row(row, self.row)
         for j in range(d):
-            saved += self.gap(row, source, j) ** 2
-            added += self.gap(row, target, j) ** 2
+            saved += self.gap(source, j) ** 2
+            added += self.gap(target, j) ** 2
         # The margin stops rounding from moving a row back and forth.
         if not (left > 0.001 * weight and added * (self.weights[target] / joined)
                 < (1 - 1e-6) * saved * (self.weights[source] / left)):
             return False
         for j in range(d):
-            self.shifts[source * d + j] -= self.gap(row, source, j) * (weight / left)
-            self.shifts[target * d + j] += self.gap(row, target, j) * (weight / joined)
+            self.shifts[source * d + j] -= self.gap(source, j) * (weight / left)
+            self.shifts[target * d + j] += self.gap(target, j) * (weight / joined)
         self.weights[source], self.weights[target] = left, joined
         self.assigner.relabel(row, target)
         return True

@@ -2,8 +2,17 @@
 
 cdef enum:
     CACHE_LINE = 128  # the pair of lines that x86 fetches together, and one line on Apple's cores
-    PAGE = 16384
     HUGE_PAGE = 1 << 21
+
+cdef extern from *:
+    """
+    #ifdef __SANITIZE_ADDRESS__  /* an allocation for each buffer, so that overruns are seen */
+    #define KF_ARENA_PAGE 0
+    #else
+    #define KF_ARENA_PAGE 16384
+    #endif
+    """
+    const int64_t PAGE "KF_ARENA_PAGE"
 
 cdef object empty_array = np.empty
 
@@ -68,6 +77,10 @@ cdef class Arena:
         return self.free_space - size
 
     cdef void *zeros(self, int64_t count, int64_t item_size) except NULL:
+        if count * item_size >= HUGE_PAGE // 2:  # pages that are never written then cost nothing
+            array = np.zeros(count * item_size + 2 * CACHE_LINE, "u1")
+            self.arrays = [array, self.arrays]
+            return <void *>round_up(<uintptr_t>address_of(array), CACHE_LINE)
         return memset(self.take(count, item_size), 0, count * item_size + 4 * KF_MAX_LANES)
 
     cdef int32_t *ints(self, int64_t count) except NULL:

@@ -44,17 +44,17 @@ cdef class Review:
         self.n_picks = <int64_t *>arena.take(self.n_shards, sizeof(int64_t))
         self.pick_data = <int64_t *>arena.take(n if size else 1, sizeof(int64_t))
         self.weight_data = arena.doubles(n if size else 1)
-        self.far_rate = size / (2 * wcss) if wcss else 0
+        self.far_rate = size * self.rows.unit / (2 * wcss) if wcss else 0
         for cluster in range(k):
             weight = engine.sums.clusters[cluster].weight
             self.rates[cluster] = size / (2 * k * weight) if weight else 0
         with nogil:
             self.rows.team.run(review_task, <void *>self, self.n_shards,
-                               self.rows.team.size_for(n * (self.rows.d + 16) / 2.0))
+                               self.rows.team.size_for(n * (self.rows.work + 16) / 2))
         self.merge()
         self.engine = self.arena = None
 
-    cdef void review_shard(self, int64_t shard) noexcept nogil:
+    cdef void review_shard(self, int64_t shard, int worker) noexcept nogil:
         cdef int64_t start = self.rows.n * shard // self.n_shards, first = start, count, i
         cdef int64_t end = self.rows.n * (shard + 1) // self.n_shards, n_picks = 0
         cdef double *sums = self.sums + shard * self.stride
@@ -65,13 +65,13 @@ cdef class Review:
         cdef kf_rows view
         while first < end:
             count, labels = min(REVIEW_BLOCK, end - first), self.engine.assigner.labels + first
-            view = self.rows.view(self.rows.row(first))
+            view = self.rows.block(first, worker)
             self.rows.kernels.distances(
-                &view, self.counting, self.engine.centers, labels, count, squares
+                &view, self.counting, self.engine.assigner.panel.centers, labels, count, squares
             )
             for i in range(count):
-                weight = self.rows.weight(first + i)
-                sums[labels[i]] += weight * sqrt(squares[i])
+                weight = self.rows.weight(first + i) * (self.engine.labels[first + i] >= 0)
+                sums[labels[i]] += weight * self.rows.distance_of(squares[i])
                 if squares[i] > farthest.first and weight > 0:
                     farthest.first, farthest.second = squares[i], -(first + i)
                 chance = weight * (self.rates[labels[i]] + squares[i] * self.far_rate)
@@ -102,6 +102,7 @@ cdef class Review:
                 self.farthest_row = -self.farthest[shard].second
             for cluster in range(self.engine.k):
                 radii[cluster] += self.sums[shard * self.stride + cluster]
+        self.farthest_square *= self.rows.unit
         for cluster in range(self.engine.k):
             if radii[cluster]:
                 radii[cluster] /= self.engine.sums.clusters[cluster].weight
@@ -109,11 +110,4 @@ cdef class Review:
 
 
 cdef void review_task(void *review, int64_t shard, int worker) noexcept nogil:
-    (<Review>review).review_shard(shard)
-
-
-cdef inline double hashed_uniform(uint64_t key) noexcept nogil:
-    """In [0, 1), whichever thread asks."""
-    key *= 0x9e3779b97f4a7c15ULL
-    key = (key ^ key >> 32) * 0xbf58476d1ce4e5b9ULL
-    return <int64_t>(key >> 11) * 2.0 ** -53
+    (<Review>review).review_shard(shard, worker)

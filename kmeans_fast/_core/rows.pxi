@@ -1,4 +1,4 @@
-# The data as the kernels see it: its type, its frame and its byte codes.
+# What the screens and bounds know of the data: its frame and its byte codes.
 
 # A kf_screen, or PLAIN: the canonical distance of every pair, for a few rows and as the oracle.
 ctypedef int Screen
@@ -16,120 +16,68 @@ cdef enum:
 
 cdef double LEAST_DISTANCE = 1e-12  # in the frame; as in csrc/tile.hpp
 cdef double GREATEST_DISTANCE = 1e18
-cdef double LEAST_SQUARE = 1e-290  # below this, a float64 square may have lost its digits
-
-
-cdef inline double value_at(const void *values, int64_t index, int item_size) noexcept nogil:
-    return (<const float *>values)[index] if item_size == 4 else (<const double *>values)[index]
-
-
-cdef inline void set_value(void *values, int64_t index, int item_size, double value) noexcept nogil:
-    if item_size == 4:
-        (<float *>values)[index] = <float>value
-    else:
-        (<double *>values)[index] = value
-
-
-cpdef bint all_finite(array) except -1:
-    """Several times quicker than NumPy on the few values of a small model."""
-    cdef const uint32_t *words = <const uint32_t *>address_of(array)
-    cdef int64_t size = array.size, i
-    cdef uint32_t carries = 0  # a full exponent carries into the sign bit
-    if array.itemsize == 4:
-        for i in range(size):
-            carries |= (words[i] & 0x7f800000U) + 0x00800000U
-    else:
-        for i in range(size):
-            carries |= <uint32_t>((<const uint64_t *>words)[i] >> 32 & 0x7ff00000U) + 0x00100000U
-    return carries >> 31 == 0
-
-
-cdef inline const double *skip_weights(const double *weights, int64_t count) noexcept nogil:
-    return weights + count if weights else weights
 
 
 @cython.final
-cdef class Rows:
+cdef class Rows(Source):
     """Rows to cluster, shared by the seeding, restarts and sweep of one call.
 
-    `wide` asks for float64 centres over float32 rows. `cacheable` allows keeping byte codes.
+    `wide` asks for float64 centres whatever the rows' type. `cacheable` allows keeping byte codes
+    and many bounds for each row. `trim` is the share of the weight that an engine sets aside.
     `screen` and `group_size` override the choice of method, for tests: they change no result.
     """
 
-    cdef readonly object array, weights
-    cdef readonly int64_t n, d
-    cdef const char *data
-    cdef const double *weight_data
-    cdef int row_item, center_item
-    cdef int64_t center_bytes
-    cdef const kf_kernels *kernels
-    cdef const kf_kernels *center_kernels  # for distances between centres
-    cdef Team team
-    cdef Arena arena
+    cdef readonly double trim
+    cdef readonly bint cacheable
     cdef Screen screen
     cdef int group_size
-    cdef bint cacheable
-    cdef void *origin
-    cdef double scale, margin
+    cdef double margin, center_margin
+    cdef double *frame_mean
     cdef uint8_t *codes
-    cdef int64_t code_size
-    cdef bint codes_pending
+    cdef int64_t code_size, spare_bytes
+    cdef bint keeps_codes, codes_pending
 
-    def __init__(self, array, int n_threads, weights=None, *, bint wide=False,
-                 bint cacheable=False, str screen="auto", int group_size=0):
-        self.array, self.weights = array, weights
-        self.n, self.d = array.shape
-        self.data = <const char *>address_of(array)
-        if weights is not None:
-            self.weight_data = <const double *>address_of(weights)
-        self.row_item = array.itemsize
-        self.center_item = 8 if wide else self.row_item
-        self.center_bytes = self.d * self.center_item
-        self.center_kernels = &active_set.float32 if self.center_item == 4 else &active_set.float64
-        self.kernels = self.center_kernels
-        if self.row_item != self.center_item:
-            self.kernels = &active_set.mixed
-        self.team, self.arena = Team(n_threads), Arena()
-        self.screen = PLAIN if self.d > KF_MAX_SCREEN_FEATURES else <Screen><int>SCREENS[screen]
-        self.group_size, self.cacheable = group_size, cacheable
+    def __init__(self, array, int n_threads, weights=None, bint wide=False,
+                 str metric="euclidean", double trim=0, bint cacheable=False,
+                 *, str screen="auto", int group_size=0):
+        self.open(array, n_threads, weights, wide, metric)
+        self.screen = <Screen><int>SCREENS[screen]
+        if self.d > KF_MAX_SCREEN_FEATURES and not self.is_sparse:
+            self.screen = PLAIN
+        self.group_size, self.cacheable, self.trim = group_size, cacheable, trim
+        # What the memory promise leaves for each row, once labels and sums are counted.
+        self.spare_bytes = (32 << 20) // self.n + 24 + (self.row_bytes // 2 if cacheable else 0)
         if self.kernels.code_size != NULL:
             self.code_size = self.kernels.code_size(self.d)
+            self.keeps_codes = cacheable and self.code_size < self.spare_bytes
         # More than the relative error of a canonical distance and of one rounding to float32.
-        self.margin = ldexp(self.d + 16, -23)
+        self.center_margin = ldexp(self.d + 16, -23)
+        self.margin = ldexp(32, -23) if self.is_sparse else self.center_margin
 
-    @property
-    def n_threads(self):
-        return self.team.n_threads
-
-    cdef inline kf_rows view(self, const void *data) noexcept nogil:
-        return kf_rows(data, self.d, self.origin, self.scale)
-
-    cdef inline const char *row(self, int64_t index) noexcept nogil:
-        return self.data + index * self.d * self.row_item
-
-    cdef inline double weight(self, int64_t index) noexcept nogil:
-        return 1.0 if self.weight_data == NULL else self.weight_data[index]
-
-    cdef inline float above(self, double sq_distance) noexcept nogil:
-        """An upper bound in the frame, from a canonical squared distance."""
-        return <float>(sqrt(sq_distance) * (self.scale * (1 + self.margin)) + LEAST_DISTANCE)
-
-    cdef inline float below(self, double sq_distance) noexcept nogil:
-        return <float>min(
-            sqrt(min(sq_distance, DBL_MAX)) * (self.scale * (1 - self.margin)) - LEAST_DISTANCE,
-            GREATEST_DISTANCE,
+    cdef inline float above(self, double cost) noexcept nogil:
+        """An upper bound in the frame, from the canonical cost of two centres."""
+        return <float>(
+            self.distance_of(cost) * (self.whole.scale * (1 + self.center_margin)) + LEAST_DISTANCE
         )
 
-    cdef void all_above(self, const double *squares, int64_t count, float *out) noexcept nogil:
-        """As `above`, in vectors. Infinite where a square leaves float32."""
-        cdef double scale = self.scale
+    cdef inline float below(self, double cost) noexcept nogil:
+        cdef double distance = self.distance_of(min(cost, DBL_MAX)) * self.whole.scale
+        return <float>min(distance * (1 - self.center_margin) - LEAST_DISTANCE, GREATEST_DISTANCE)
+
+    cdef void all_above(self, const double *costs, int64_t count, float *out) noexcept nogil:
+        """As `above`, for rows and in vectors. Infinite where a cost leaves float32."""
+        cdef double scale = self.whole.scale
         cdef float more = 1 + self.margin, least = LEAST_DISTANCE
         cdef int64_t i
-        for i in range(count):
-            out[i] = sqrtf(<float>(squares[i] * scale * scale)) * more + least
+        if self.measure == MANHATTAN:
+            for i in range(count):
+                out[i] = <float>(costs[i] * scale) * more + least
+        else:
+            for i in range(count):
+                out[i] = sqrtf(<float>(costs[i] * scale * scale)) * more + least
 
-    cdef inline int64_t tile_bytes(self) noexcept nogil:
-        return KF_TILE_ROWS * (self.d + 16) * sizeof(float)
+    cdef inline int64_t tile_bytes(self, int64_t k) noexcept nogil:
+        return KF_TILE_ROWS * (k + 64 if self.is_sparse else self.d + 16) * sizeof(float)
 
     cdef double saving(self, Screen screen, double n_centers, bint cached) noexcept nogil:
         """Rough cycles per row that a screen saves over the next finer one, before rechecks."""
@@ -139,17 +87,17 @@ cdef class Rows:
         if screen == KF_SHORTS:
             return n_centers * (0.024 * d - 0.15) - (0.1 * d + 3)
         # Kept codes are less to read than rows, and fresh ones are more to do.
-        cdef double reading = d * self.row_item * (0.2 if self.n * d > 1 << 21 else 0.1)
+        cdef double reading = self.row_bytes * (0.2 if self.n * d > 1 << 21 else 0.1)
         return n_centers * (0.019 * d - 0.1) + (reading if cached else -1.5 * d)
 
     cdef Screen screen_for(self, int64_t n_centers, int64_t n_passes, double rechecks) noexcept:
         """The screen to try first, if bytes would leave about `rechecks` pairs for each row."""
-        cdef bint cached = self.cacheable and n_passes > 1
+        cdef bint cached = self.keeps_codes and n_passes > 1
         cdef double encoding = 1.5 * self.d / n_passes if cached and self.codes == NULL else 0
         cdef Screen screen = KF_PRODUCTS
         if self.screen != AUTO:
             screen = self.screen
-        elif self.n < 8 or n_centers * n_passes <= 1:
+        elif self.n < 8 or n_centers * n_passes <= 1 or self.n * n_passes * self.work < self.d:
             screen = PLAIN
         elif self.d < 4 or self.n * n_centers * n_passes < 4096 and self.d < 16:
             screen = KF_DIFFERENCES
@@ -161,19 +109,33 @@ cdef class Rows:
             screen = KF_SHORTS
         return max(screen, <Screen>self.kernels.coarsest_screen)
 
-    cdef int fix_frame(self, const void *points, int64_t n_points, int item_size) except -1:
-        """Centre and scale the frame on a sample of `points`, less its outliers.
+    cdef int fix_frame(self, const void *points, int64_t n_points) except -1:
+        """Fit the frame to `points`, or else to the rows, unless it is fixed already.
 
         The frame decides only how well the screens separate, never the result.
         """
-        if self.origin != NULL:
+        if self.whole.origin != NULL:
             return 0
+        if self.is_sparse:
+            self.fit_sparse_frame()
+            return 0
+        if points == NULL and self.whole.scratch != NULL:
+            n_points = min(self.n, FRAME_SAMPLE)
+            sample = self.take(np.arange(n_points) * self.n // n_points)
+            points = address_of(sample)
+        self.whole.origin = self.arena.zeros(self.d + 4, self.center_item)
+        self.frame_mean = self.arena.doubles(self.d)
+        self.fit_frame(points if points else self.whole.data, n_points)
+        return 0
+
+    cdef void fit_frame(self, const void *points, int64_t n_points) noexcept nogil:
+        """Centre and scale the frame on a sample of `points`, less its outliers."""
         cdef int64_t n_kept = min(n_points, FRAME_SAMPLE), n_before = 0, d = self.d, i, j
         cdef int64_t[FRAME_SAMPLE] starts
         cdef double[FRAME_SAMPLE] squares
-        cdef double *mean = self.arena.doubles(d)
+        cdef double *mean = self.frame_mean
         cdef double spread = 0, total, gap
-        cdef int exponent = 0
+        cdef int item_size = self.center_item
         for i in range(n_kept):
             starts[i] = i * n_points // n_kept * d
         while n_kept != n_before:
@@ -194,26 +156,35 @@ cdef class Rows:
             for i in range(n_before):
                 starts[n_kept] = starts[i]
                 n_kept += squares[i] <= 6 * total
+        store_values(mean, d, <void *>self.whole.origin, item_size)
+        self.scale_frame(spread)
+
+    cdef void fit_sparse_frame(self) noexcept nogil:
+        cdef double[FRAME_SAMPLE] squares
+        cdef int64_t i, count = 0
+        for i in range(FRAME_SAMPLE):
+            squares[count] = self.whole.sq_lengths[i * self.n // FRAME_SAMPLE]
+            count += squares[count] > 0
+        sort(&squares[0], &squares[0] + count)
+        self.whole.origin = self.zero_point
+        self.scale_frame(squares[count // 2])
+
+    cdef void scale_frame(self, double spread) noexcept nogil:
+        cdef int exponent = 0
         frexp(sqrt(spread), &exponent)
-        self.scale = ldexp(1, -(clamp(exponent, -100, 100) if self.center_item == 4 else exponent))
-        self.origin = self.arena.zeros(d + 4, self.center_item)
-        for j in range(d):
-            set_value(self.origin, j, self.center_item, mean[j])
-        return 0
+        exponent = clamp(exponent, -100, 100) if self.center_item == 4 else exponent
+        self.whole.scale = ldexp(1, -exponent)
 
     cdef int prepare(self, Screen screen) except -1:
         """Get ready for many passes with `screen`. The first of them fills the codes."""
-        self.fix_frame(self.data, self.n, self.row_item)
-        if screen == KF_BYTES and self.cacheable and self.codes == NULL:
+        self.fix_frame(NULL, self.n)
+        if screen == KF_BYTES and self.keeps_codes and self.codes == NULL:
             self.codes = <uint8_t *>self.arena.take(self.n, self.code_size)
-            self.codes_pending = True
+            self.codes_pending, self.spare_bytes = True, self.spare_bytes - self.code_size
         return 0
 
     cdef void fill_codes(
-        self, int64_t first, const int32_t *counting, int32_t count, void *tile
+        self, const kf_rows *block, int64_t first, const int32_t *picks, int32_t count, void *tile
     ) noexcept nogil:
-        cdef kf_rows view = self.view(self.row(first))
         if self.codes_pending:
-            self.kernels.encode_rows(
-                &view, counting, count, tile, self.codes + first * self.code_size
-            )
+            self.kernels.encode_rows(block, picks, count, tile, self.codes + first * self.code_size)

@@ -22,7 +22,7 @@ cdef struct Block:
 
 
 cdef Search *create_searches(
-    Rows rows, Arena arena, int n_threads, int64_t block_size, int64_t capacity, Screen screen
+    Panel panel, Arena arena, int n_threads, int64_t block_size, int64_t capacity
 ) except NULL:
     cdef Search *searches = <Search *>arena.zeros(n_threads, sizeof(Search))
     cdef Search *search
@@ -35,8 +35,8 @@ cdef Search *create_searches(
         search.ids, search.sq_distances = arena.ints(capacity), arena.doubles(capacity)
         search.n_candidates = <int32_t *>arena.zeros(block_size, sizeof(int32_t))
         search.least = arena.doubles(block_size)
-        if screen != PLAIN or rows.codes_pending:
-            search.tile = arena.take(1, rows.tile_bytes())
+        if panel.coarsest != PLAIN or panel.rows.codes_pending:
+            search.tile = arena.take(1, panel.rows.tile_bytes(panel.count))
     return searches
 
 
@@ -141,7 +141,7 @@ cdef void recheck(Search *search, Block *block, Rows rows, Panel panel) noexcept
         extreme |= not LEAST_SQUARE <= squares[i] < INFINITY
     for i in range(count if extreme else 0):
         row = listed[i]
-        if least[row] == INFINITY or (
+        if least[row] == INFINITY or isnan(squares[i]) or (
             squares[i] < LEAST_SQUARE and least[row] > 0 and ids[i] != labels[row]
         ):
             rows.team.report_out_of_range()

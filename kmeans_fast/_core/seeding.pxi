@@ -27,7 +27,7 @@ cdef struct SeedBlock:
 
 @cython.final
 cdef class Seeder:
-    """Keeps each row's squared distance to the nearest centre so far.
+    """Keeps each row's cost to the nearest centre so far.
 
     Blocks follow the shape of the data alone, and a pair that a bound or screen skips would have
     added exactly zero, so the choice of rows never depends on the method or on the threads.
@@ -47,7 +47,9 @@ cdef class Seeder:
     cdef double *potentials  # per block
     cdef int32_t *counting
     cdef int32_t *zeros
-    cdef char *chosen  # the centres so far
+    cdef char *chosen  # the centres so far, or for sparse rows the first
+    cdef kf_points first_center
+    cdef kf_norm first_norm
     cdef char *trials
     cdef int64_t *trial_rows
     cdef double *closest  # per row
@@ -64,19 +66,19 @@ cdef class Seeder:
         cdef int64_t n = rows.n, index, side
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
         self.screen = rows.screen_for(n_trials, k - 1, rechecks=0.4)
-        if self.screen == KF_BYTES and not rows.cacheable:
+        if self.screen == KF_BYTES and not rows.keeps_codes:
             self.screen = KF_SHORTS
         rows.prepare(self.screen)
         cdef int64_t size = round_up(
-            clamp(min(n // 8, (1 << 20) // rows.d), 128, 1024), KF_TILE_ROWS
+            clamp(min(n // 8, <int64_t>((1 << 20) / rows.work)), 128, 1024), KF_TILE_ROWS
         )
         self.n_blocks = ceil_div(n, size)
-        self.n_threads = min(rows.team.size_for(n * (rows.d + 8.0)), self.n_blocks)
-        self.searches = create_searches(rows, arena, self.n_threads, 0, 0, self.screen)
+        self.n_threads = min(rows.team.size_for(n * (rows.work + 8)), self.n_blocks)
         self.panel = Panel.create(rows, arena, n_trials, self.screen)
+        self.searches = create_searches(self.panel, arena, self.n_threads, 0, 0)
         self.counting = arena.counting(max(size, k, n_trials))
         self.zeros = <int32_t *>arena.zeros(max(size, k), sizeof(int32_t))
-        self.chosen = <char *>arena.take(k, rows.center_bytes)
+        self.chosen = <char *>arena.take(1 if rows.is_sparse else k, rows.center_bytes)
         self.trials = <char *>arena.take(n_trials, rows.center_bytes)
         self.trial_rows = <int64_t *>arena.take(n_trials, sizeof(int64_t))
         self.closest, self.upper, self.labels = arena.doubles(n), arena.floats(n), arena.ints(n)
@@ -129,8 +131,10 @@ cdef class Seeder:
         return self.rows.team.run(task, <void *>self, self.n_blocks, self.n_threads)
 
     cdef int add_center(self, int64_t row, kf_task task) except -1 nogil:
-        cdef int64_t size = self.rows.center_bytes
-        memcpy(self.chosen + self.n_chosen * size, self.rows.row(row), size)
+        if self.n_chosen == 0 or not self.rows.is_sparse:
+            self.rows.copy_row(row, self.chosen + self.n_chosen * self.rows.center_bytes)
+        if self.n_chosen == 0:
+            self.first_center = self.rows.points(self.chosen, 1, &self.first_norm)
         if self.n_chosen < self.k - 1 or self.k == 1:  # nothing follows the last of several
             self.run(task)
         self.n_chosen += 1
@@ -147,7 +151,7 @@ cdef class Seeder:
             self.trial_rows[trial] = block.first + find_mass(
                 self.closest + block.first, self.weights_of(block), block.n_rows, &target
             )
-            memcpy(self.trials + trial * size, self.rows.row(self.trial_rows[trial]), size)
+            self.rows.copy_row(self.trial_rows[trial], self.trials + trial * size)
 
     cdef int32_t find_winner(self) except -1 nogil:
         """The first of the trials that lower the potential most."""
@@ -168,18 +172,17 @@ cdef class Seeder:
 
     cdef void set_limits(self) noexcept nogil:
         """A row within half the way from its centre to a trial stays with it (Raff 2021)."""
-        cdef kf_rows view
         cdef int32_t trial, center
         self.pruning = self.next_pruning <= self.n_chosen < self.rows.n // 32
-        self.pruning &= self.screen != PLAIN
+        self.pruning &= self.screen != PLAIN and not self.rows.is_sparse
         if not self.pruning:
             return
         for center in range(self.n_chosen):
             self.limits[center] = INFINITY
         for trial in range(self.n_trials):
-            view = self.rows.view(self.trials + trial * self.rows.center_bytes)
-            self.rows.kernels.distances(
-                &view, self.zeros, self.chosen, self.counting, self.n_chosen, self.squares
+            self.rows.measure_centers(
+                self.trials + trial * self.rows.center_bytes, self.zeros, self.chosen,
+                self.counting, self.n_chosen, self.squares,
             )
             for center in range(self.n_chosen):
                 self.limits[center] = min(
@@ -206,7 +209,9 @@ cdef class Seeder:
     cdef inline double unscale(self, double bound) noexcept nogil:
         """A bound on a gain in the data's units, with room for float32's rounding and underflow."""
         bound = (1.001 * bound + 1e-37 * self.rows.n) * self.most_weight
-        return INFINITY if isnan(bound) else bound / self.rows.scale / self.rows.scale + DBL_MIN
+        if self.rows.measure != MANHATTAN:
+            bound /= self.rows.whole.scale
+        return INFINITY if isnan(bound) else bound / self.rows.whole.scale + DBL_MIN
 
     cdef double measure_gain(self, int32_t trial, double best) except? -1 nogil:
         """The trial's gain. It is measured in waves, and given up once it cannot reach `best`."""
@@ -235,7 +240,7 @@ cdef class Seeder:
         cdef SeedBlock *block = self.blocks + index
         cdef Search *search = self.searches + worker
         cdef kf_scan scan = kf_scan(
-            self.rows.view(self.rows.row(block.first)), NULL, NULL, 0,
+            self.rows.block(block.first, worker), NULL, NULL, 0,
             self.upper + block.first, NULL, NULL, search.tile,
         )
         if block.n_picks:
@@ -258,9 +263,9 @@ cdef class Seeder:
         scan.picks, scan.n_picks, block.gains.takers = block.picks, block.n_picks, block.takers
         self.rows.kernels.scan_gains(&scan, &part, &block.gains)
 
-    cdef void measure_block(self, int64_t index) noexcept nogil:
+    cdef void measure_block(self, int64_t index, int worker) noexcept nogil:
         cdef SeedBlock *block = self.blocks + self.wave_start + index
-        cdef kf_rows view = self.rows.view(self.rows.row(block.first))
+        cdef kf_rows view = self.rows.block(block.first, worker)
         cdef const double *closest = self.closest + block.first
         cdef const double *weights = self.weights_of(block)
         cdef double gain = 0, fall
@@ -272,7 +277,7 @@ cdef class Seeder:
             <uint32_t>1 << (self.measured - self.first_trial), taken,
         )
         self.rows.kernels.distances(
-            &view, taken, self.trials + self.measured * self.rows.center_bytes, self.zeros,
+            &view, taken, self.rows.skip_points(self.panel.centers, self.measured), self.zeros,
             count, squares,
         )
         for i in range(count):
@@ -287,11 +292,12 @@ cdef class Seeder:
     cdef void apply_first(self, int64_t index, int worker) noexcept nogil:
         cdef SeedBlock *block = self.blocks + index
         cdef Search *search = self.searches + worker
-        cdef kf_rows view = self.rows.view(self.rows.row(block.first))
+        cdef kf_rows view = self.rows.block(block.first, worker)
         cdef int64_t row
-        self.rows.fill_codes(block.first, self.counting, block.n_rows, search.tile)
+        self.rows.fill_codes(&view, block.first, self.counting, block.n_rows, search.tile)
         self.rows.kernels.distances(
-            &view, self.counting, self.chosen, self.zeros, block.n_rows, self.closest + block.first
+            &view, self.counting, self.first_center, self.zeros, block.n_rows,
+            self.closest + block.first,
         )
         self.rows.all_above(self.closest + block.first, block.n_rows, self.upper + block.first)
         memset(self.labels + block.first, 0, block.n_rows * sizeof(int32_t))
@@ -361,4 +367,4 @@ cdef void scan_task(void *seeder, int64_t block, int worker) noexcept nogil:
 
 
 cdef void measure_trial_task(void *seeder, int64_t block, int worker) noexcept nogil:
-    (<Seeder>seeder).measure_block(block)
+    (<Seeder>seeder).measure_block(block, worker)

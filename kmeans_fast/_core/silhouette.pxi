@@ -1,10 +1,6 @@
 # Silhouettes (Rousseeuw 1987). A task puts a slab of rows in the lanes and streams all rows past
 # it, so X is neither sorted nor copied, and one set of distances serves many labellings.
 
-ctypedef fused real:
-    float
-    double
-
 cdef enum:
     SLAB = 32  # KF_SLAB_CENTERS, as a constant that the compiler can unroll by
     STREAM_ROWS = 64  # their distances to a slab stay in the first-level cache
@@ -24,54 +20,64 @@ cdef class Silhouettes:
     cdef double[:, ::1] out
     cdef int64_t k, n_sums
     cdef bint repeats
+    cdef const double *weights  # as given, for blank rows count here
     cdef double *sizes  # per labelling and cluster
     cdef char *joins_next  # per row: whether the next has the same label in every labelling
     cdef double *sums  # per thread, labelling, cluster and lane
-    cdef char *scratch  # per thread: a slab, then its distances
+    cdef char *scratch  # per thread: some rows, the same as a slab, then its distances
+    cdef int64_t scratch_bytes
 
     def __init__(self, Rows rows, labels, int64_t k, bint repeats):
         self.rows, self.arena, self.labels = rows, Arena(), labels
         self.k, self.n_sums, self.repeats = k, len(labels) * k, repeats
+        if rows.given_weights is not None:
+            self.weights = <const double *>address_of(rows.given_weights)
         self.sizes = <double *>self.arena.zeros(self.n_sums, sizeof(double))
         cdef int64_t labelling, i
         for labelling in range(self.labels.shape[0]):
             for i in range(rows.n):
-                self.sizes[labelling * k + self.labels[labelling, i]] += rows.weight(i)
+                self.sizes[labelling * k + self.labels[labelling, i]] += self.weight(i)
         self.joins_next = <char *>self.arena.zeros(rows.n, 1)
         if len(labels) > 1:
             for i in np.flatnonzero(~np.diff(labels).any(axis=0)):
                 self.joins_next[i] = True
 
+    cdef inline double weight(self, int64_t row) noexcept nogil:
+        return 1.0 if self.weights == NULL else self.weights[row]
+
     def fill(self, out):
         cdef int64_t n = self.rows.n, d = self.rows.d
-        cdef int n_threads = self.rows.team.size_for(n * (d + 8.0) * n / 8)
+        cdef int n_threads = self.rows.team.size_for(n * (self.rows.work + 8) * n / 8)
         self.out = out
         self.sums = self.arena.doubles(n_threads * self.n_sums * SLAB)
-        self.scratch = <char *>self.arena.take(n_threads * (d + STREAM_ROWS), SLAB * sizeof(double))
+        self.scratch_bytes = (2 * d + STREAM_ROWS) * SLAB * self.rows.center_item
+        self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
         with nogil:
             self.rows.team.run(silhouette_task, <void *>self, ceil_div(n, SLAB), n_threads)
 
     cdef void measure_slab(self, int64_t first, int worker) noexcept nogil:
-        cdef int64_t n = self.rows.n, d = self.rows.d, start = 0, count, labelling, lane
+        cdef int64_t n = self.rows.n, start = 0, size = min(SLAB, n - first), count, labelling, lane
         cdef int item = self.rows.center_item
-        cdef char *slab = self.scratch + worker * (d + STREAM_ROWS) * SLAB * sizeof(double)
-        cdef char *distances = slab + d * SLAB * sizeof(double)
+        cdef char *copies = self.scratch + worker * self.scratch_bytes
+        cdef char *distances = copies + 2 * SLAB * self.rows.center_bytes
         cdef double *sums = self.sums + worker * self.n_sums * SLAB
-        cdef kf_rows view
-        fill_slabs(slab, self.rows.row(first), min(SLAB, n - first), d, item)
+        cdef kf_norm[SLAB] norms
+        for lane in range(SLAB):
+            self.rows.copy_row(min(first + lane, n - 1), copies + lane * self.rows.center_bytes)
+        cdef kf_points slab = fill_slab(
+            self.rows, copies, SLAB, copies + SLAB * self.rows.center_bytes, norms
+        )
         memset(sums, 0, self.n_sums * SLAB * sizeof(double))
         while start < n:
-            count, view = min(STREAM_ROWS, n - start), self.rows.view(self.rows.row(start))
-            if not self.rows.kernels.transform(&view, count, slab, SLAB, distances):
-                self.rows.team.report_out_of_range()
-                return
+            count = min(STREAM_ROWS, n - start)
+            transform_block(self.rows, start, count, slab, SLAB, distances, worker)
             if item == 4:
                 add_by_label(self, <float *>distances, start, count, sums)
             else:
                 add_by_label(self, <double *>distances, start, count, sums)
             start += count
         for labelling in range(self.labels.shape[0]):
-            for lane in range(min(SLAB, n - first)):
+            for lane in range(size):
                 self.out[labelling, first + lane] = self.silhouette(
                     labelling, first + lane, sums + labelling * self.k * SLAB + lane
                 )
@@ -79,12 +85,13 @@ cdef class Silhouettes:
     cdef double silhouette(self, int64_t labelling, int64_t row, const double *sums) noexcept nogil:
         cdef const double *sizes = self.sizes + labelling * self.k
         cdef int64_t own = self.labels[labelling, row], cluster
-        cdef double others = sizes[own] - (1 if self.repeats else self.rows.weight(row))
+        cdef double others = sizes[own] - (1 if self.repeats else self.weight(row))
         cdef double within, between = INFINITY
         for cluster in range(self.k):
             if cluster != own and sizes[cluster] > 0:
                 between = min(between, sums[cluster * SLAB] / sizes[cluster])
-        if others <= 0 or between == INFINITY:
+        # A blank row is as far from its own cluster as from any other.
+        if others <= 0 or between == INFINITY or self.rows.is_blank(row):
             return 0
         within = sums[own * SLAB] / others
         return (between - within) / max(between, within) if between != within else 0
@@ -103,11 +110,11 @@ cdef inline void add_by_label(
     if job.labels.shape[0] == 1:
         for i in range(count):
             add_lanes(sums + job.labels[0, start + i] * <int64_t>SLAB, distances + i * SLAB,
-                      job.rows.weight(start + i))
+                      job.weight(start + i))
         return
     memset(joined, 0, sizeof(joined))
     for i in range(count):
-        add_lanes(&joined[0], distances + i * SLAB, job.rows.weight(start + i))
+        add_lanes(&joined[0], distances + i * SLAB, job.weight(start + i))
         if i + 1 == count or not job.joins_next[start + i]:
             for labelling in range(job.labels.shape[0]):
                 add_lanes(sums + (labelling * job.k + job.labels[labelling, start + i]) * SLAB,

@@ -6,7 +6,11 @@ cdef enum:
 
 
 cdef struct Splitter:  # one thread's 2-means on one cluster's sample
-    char *rows
+    char *rows  # dense rows are copied
+    int64_t *starts  # and sparse rows are pointed at
+    int64_t *ends
+    double *factors
+    double *sq_lengths
     double *weights
     int32_t *labels
     int32_t *summed_labels
@@ -19,6 +23,7 @@ cdef struct Splitter:  # one thread's 2-means on one cluster's sample
 cdef class Survey:
     cdef Rows rows
     cdef Sums sums
+    cdef Trimmer trimmer
     cdef Arena arena
     cdef const char *centers
     cdef int32_t k, sample_size, capacity
@@ -39,14 +44,18 @@ cdef class Survey:
     cdef int32_t *neighbours
 
     @staticmethod
-    cdef Survey create(Sums sums, const char *centers):
+    cdef Survey create(Sums sums, const char *centers, Trimmer trimmer):
         cdef Survey self = Survey.__new__(Survey)
         cdef Rows rows = sums.rows
         cdef Arena arena = Arena()
         cdef int32_t k = sums.k
         self.rows, self.sums, self.arena, self.centers, self.k = rows, sums, arena, centers, k
+        self.trimmer = trimmer
         # More features need more rows, or noise passes for a direction to split along.
-        self.sample_size = min(64 + 4 * rows.d, 256, 8 + (1 << 19) // rows.d, 8 + 4 * rows.n // k)
+        self.sample_size = min(
+            64 + 4 * rows.d, 1024 if rows.is_sparse else 256, 8 + <int64_t>((1 << 19) / rows.work),
+            8 + 4 * rows.n // k,
+        )
         self.capacity = min(rows.n, 2 * self.sample_size)
         cdef double n_pairs = k * <double>k + 16.0 * min(rows.n, k * <int64_t>self.sample_size)
         self.n_threads = min(k, rows.team.size_for(n_pairs * (rows.d + 16) / 8))
@@ -59,15 +68,21 @@ cdef class Survey:
         self.samples = <int64_t *>arena.take(<int64_t>k * self.capacity, sizeof(int64_t))
         self.n_samples = arena.ints(k)
         self.splitters = <Splitter *>arena.take(self.n_threads, sizeof(Splitter))
+        cdef int64_t n_dense = 0 if rows.is_sparse else self.capacity
+        cdef int64_t n_sparse = self.capacity - n_dense
         cdef int worker
         for worker in range(self.n_threads):
             self.splitters[worker] = Splitter(
-                <char *>arena.take(self.capacity, rows.center_bytes), arena.doubles(self.capacity),
-                arena.ints(self.capacity), arena.ints(self.capacity), arena.doubles(2 * sums.width),
+                <char *>arena.take(n_dense, rows.center_bytes),
+                <int64_t *>arena.take(n_sparse, sizeof(int64_t)),
+                <int64_t *>arena.take(n_sparse, sizeof(int64_t)),
+                arena.doubles(n_sparse), arena.doubles(n_sparse), arena.doubles(self.capacity),
+                arena.ints(self.capacity), arena.ints(self.capacity),
+                <double *>arena.zeros(2 * sums.width, sizeof(double)),
                 arena.doubles(2 * sums.record), arena.doubles(max(k, 2 * self.capacity)),
             )
         self.results = (
-            empty_array(k), empty_array(k), empty_array((k, 2, rows.d), rows.array.dtype),
+            empty_array(k), empty_array(k), empty_array((k, 2, rows.d), rows.dtype),
             empty_array(k, "i4"),
         )
         self.gains = <double *>address_of(self.results[0])
@@ -102,73 +117,102 @@ cdef class Survey:
     cdef void draw_block(self, int64_t block) noexcept nogil:
         """Take rows in proportion to their weight, by a hash, so that no seed is needed."""
         cdef int64_t first = block * SAMPLE_BLOCK, row
-        cdef int32_t count = 0
+        cdef int32_t count = 0, label
         cdef uint32_t mixed
         cdef double uniform
         for row in range(first, min(first + SAMPLE_BLOCK, self.rows.n)):
             mixed = <uint32_t>row * 0x9e3779b1U
             mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU
             uniform = (mixed + 0.5) * 2.0 ** -32
-            if uniform * self.strides[self.sums.labels[row]] < self.rows.weight(row):
+            label = self.sums.labels[row]
+            if label >= 0 and uniform * self.strides[label] < self.rows.weight(row):
                 self.drawn[first + count] = row - first
                 count += 1
         self.n_drawn[block] = count
 
     cdef void measure(
-        self, const char *point, const char *others, int32_t count, double *out
+        self, const kf_rows *sample, int32_t count, const char *point, double *out
     ) noexcept nogil:
-        cdef kf_rows view = self.rows.view(point)
-        self.rows.kernels.distances(&view, self.zeros, others, self.counting, count, out)
+        cdef kf_norm norm
+        self.rows.kernels.distances(
+            sample, self.counting, self.rows.points(point, 1, &norm), self.zeros, count, out
+        )
+
+    cdef inline double price(self, double cost, double mass, double other) noexcept nogil:
+        """Of serving two clusters from one centre, given the cost between their own (Ward 1963)."""
+        if self.rows.measure == MANHATTAN:
+            return cost * min(mass, other)
+        return self.rows.unit * cost * mass * (other / (mass + other))
 
     cdef void price_merger(self, int32_t index, double *squares) noexcept nogil:
-        """The least rise in WCSS from merging the cluster with another (Ward 1963)."""
-        cdef double weight = self.sums.clusters[index].weight, least = INFINITY, other_weight, cost
+        """The least rise in WCSS from giving up the cluster's centre."""
+        cdef const Cluster *clusters = self.sums.clusters
+        cdef double least = INFINITY, cost
         cdef int32_t other, best = index
-        self.measure(self.centers + index * self.rows.center_bytes, self.centers, self.k, squares)
+        if self.trimmer is not None and clusters[index].weight <= self.trimmer.budget:
+            least = clusters[index].weight * self.trimmer.cut  # its rows could be set aside
+        self.rows.measure_centers(self.centers + index * self.rows.center_bytes, self.zeros,
+                                  self.centers, self.counting, self.k, squares)
         for other in range(self.k):
-            other_weight = self.sums.clusters[other].weight
-            cost = squares[other] * weight * (other_weight / (weight + other_weight))
+            cost = self.price(squares[other], clusters[index].mass, clusters[other].mass)
             if cost < least and other != index:
                 least, best = cost, other
         self.costs[index], self.neighbours[index] = least, best
 
-    cdef void split(self, int32_t index, Splitter *work) noexcept nogil:
+    cdef kf_rows gather(self, int32_t index, Splitter *work, int worker) noexcept nogil:
+        """The cluster's sample, as a block of rows."""
+        cdef kf_rows whole = self.rows.block(0, worker)
+        cdef int64_t i, row
+        for i in range(self.n_samples[index]):
+            row = self.samples[<int64_t>index * self.capacity + i]
+            work.weights[i] = max(self.rows.weight(row), self.strides[index])
+            work.summed_labels[i] = -1
+            if self.rows.is_sparse:
+                work.starts[i], work.ends[i] = whole.starts[row], whole.ends[row]
+                work.factors[i] = whole.factors[row] if whole.factors else 1
+                work.sq_lengths[i] = whole.sq_lengths[row]
+            else:
+                self.rows.copy_row(row, work.rows + i * self.rows.center_bytes)
+        whole.starts, whole.ends = work.starts, work.ends
+        whole.factors, whole.sq_lengths = work.factors, work.sq_lengths
+        return whole if self.rows.is_sparse else self.rows.view(work.rows)
+
+    cdef void split(self, int32_t index, Splitter *work, int worker) noexcept nogil:
         """A few steps of 2-means on the sample, from a cut across its farthest row."""
-        cdef int64_t size = self.rows.center_bytes, d = self.rows.d, width = self.sums.width, row, j
+        cdef int64_t size = self.rows.center_bytes, d = self.rows.d, width = self.sums.width, j
         cdef int32_t count = self.n_samples[index], i, side, step, n_moved
         cdef int item = self.rows.center_item
+        cdef const Cluster *cluster = self.sums.clusters + index
         cdef const char *center = self.centers + index * size
         cdef char *halves = self.halves + 2 * index * size
-        cdef double gap
-        self.gains[index], self.surveyed_scatter[index] = 0, self.sums.clusters[index].scatter
-        memset(work.anchors, 0, 2 * width * sizeof(double))
-        memset(work.tallies, 0, 2 * self.sums.record * sizeof(double))
+        cdef double gap, middle
+        self.gains[index], self.surveyed_scatter[index] = 0, cluster.scatter
         memcpy(halves, center, size)
         memcpy(halves + size, center, size)
         if count < 2:
             return
-        for i in range(count):
-            row = self.samples[<int64_t>index * self.capacity + i]
-            memcpy(work.rows + i * size, self.rows.row(row), size)
-            work.weights[i] = max(self.rows.weight(row), self.strides[index])
-            work.summed_labels[i] = -1
-        self.measure(center, work.rows, count, work.squares)
-        row = index_of_max(work.squares, count)
+        cdef kf_rows view = self.gather(index, work, worker)
+        cdef double length = cluster.mass / cluster.weight  # of the mean, beside the centre
+        self.measure(&view, count, center, work.squares)
+        i = index_of_max(work.squares, count)
+        self.rows.kernels.copy_rows(&view, &i, 1, halves)
         for j in range(d):
-            work.anchors[j] = work.anchors[width + j] = value_at(center, j, item)
-            gap = value_at(work.rows, row * d + j, item) - work.anchors[j]
-            set_value(halves, j, item, work.anchors[j] - gap / 2)
-            set_value(halves, d + j, item, work.anchors[j] + gap / 2)
+            middle = value_at(center, j, item) * length
+            gap = value_at(halves, j, item) - middle
+            set_value(halves, j, item, middle - gap / 2)
+            set_value(halves, d + j, item, middle + gap / 2)
+            if not self.rows.is_sparse:
+                work.anchors[j] = work.anchors[width + j] = middle
+        memset(work.tallies, 0, 2 * self.sums.record * sizeof(double))
 
-        cdef kf_rows view = self.rows.view(work.rows)
-        cdef kf_sums sums = kf_sums(
-            work.anchors, work.tallies, width, work.weights, work.labels, work.summed_labels
-        )
+        cdef int32_t[2] unanchored = [0, 0]
+        cdef kf_sums sums = kf_sums(work.anchors, work.tallies, width, work.weights, work.labels,
+                                    work.summed_labels, NULL, &unanchored[0])
         cdef double[2] weights = [0, 0]
         cdef double *tally
         for step in range(SPLIT_STEPS):
-            self.measure(halves, work.rows, count, work.squares)
-            self.measure(halves + size, work.rows, count, work.squares + count)
+            self.measure(&view, count, halves, work.squares)
+            self.measure(&view, count, halves + size, work.squares + count)
             for i in range(count):
                 work.labels[i] = work.squares[count + i] < work.squares[i]
             n_moved = self.rows.kernels.move_rows(&view, count, &sums)
@@ -182,17 +226,16 @@ cdef class Survey:
                               work.anchors[j] + tally[TALLY_DOUBLES + j] / weights[side])
             if n_moved <= count // 32:
                 break
-        self.measure(halves, halves + size, 1, work.squares)
-        gap = weights[0] / (weights[0] + weights[1])
-        self.gains[index] = min(
-            work.squares[0] * gap * (1 - gap) * self.sums.clusters[index].weight,
-            self.sums.clusters[index].scatter,
-        )
+        self.rows.measure_centers(halves, self.zeros, halves + size, self.zeros, 1, &gap)
+        middle = cluster.weight * (weights[0] / (weights[0] + weights[1]))
+        self.gains[index] = self.price(gap, middle, cluster.weight - middle)
+        if self.rows.measure != MANHATTAN:
+            self.gains[index] = min(self.gains[index] / max(length, 1e-3), cluster.scatter)
 
     cdef void survey_cluster(self, int32_t index, int worker) noexcept nogil:
         self.price_merger(index, self.splitters[worker].squares)
         if self.strides[index] != INFINITY:
-            self.split(index, self.splitters + worker)
+            self.split(index, self.splitters + worker, worker)
 
 
 cdef void draw_task(void *survey, int64_t block, int worker) noexcept nogil:

@@ -2,6 +2,7 @@
 
 cdef double SIGNAL_INTERVAL = 0.05  # seconds
 cdef double WORK_PER_THREAD = 12e3  # cycles; with less, handing work over costs more than it saves
+cdef double BRIEF_WORK = 2e5  # cycles; a shorter call keeps the GIL, as getting it back costs more
 
 
 class OutOfRange(ArithmeticError):
@@ -14,6 +15,7 @@ cdef class Team:
 
     cdef int n_threads
     cdef atomic[bint] stopped
+    cdef bint silent  # for a caller without the GIL, who reads `stopped` instead
     cdef object interruption
     cdef double next_check
     cdef kf_task task
@@ -29,7 +31,7 @@ cdef class Team:
     cdef int run(self, kf_task task, void *context, int64_t n_tasks, int n_threads) except -1 nogil:
         self.task, self.context = task, context
         kf_parallel_for(guarded_task, <void *>self, n_tasks, n_threads)
-        return self.raise_cause() if self.stopped.load() else 0
+        return self.raise_cause() if self.stopped.load() and not self.silent else 0
 
     cdef void report_out_of_range(self) noexcept nogil:
         self.stopped.store(True)

@@ -1,250 +1,124 @@
-# The update step: float64 sums per cluster, changed only for the rows that change cluster.
-
-# Adding and removing rows loses digits in proportion to all that has passed through a sum.
-# A cluster is summed afresh once that is this many times what it holds.
-cdef double MOST_CHURN = 4096
-
-cdef enum:
-    TALLY_DOUBLES = 8  # sizeof(kf_tally) in doubles
-    MOST_SHARDS = 128
-    MERGE_CLUSTERS = 8  # per task
-    MOST_REFRESHES = 64  # each gains 15 digits, and float64 spans 617
-
-
-cdef struct Cluster:
-    double weight
-    double scatter  # weighted squared distances to the mean
-    int64_t n_rows, n_weighted_rows
-    bint changed, stale
-
+# The update step: each centre moves to the point that costs its cluster least.
 
 @cython.final
-cdef class Sums:
-    """Sums of each cluster's offsets from an anchor near its mean, which keeps them small.
-
-    Rows are cut into shards by the shape of the data alone and the shards are merged in order,
-    so every thread count gives the same bits.
-    """
+cdef class Updater:
+    """That point is the mean, its direction for cosine, or the medians for Manhattan distance."""
 
     cdef Rows rows
+    cdef Sums sums
+    cdef Medians medians
     cdef Arena arena
-    cdef int32_t k
-    cdef int64_t width, record, n_shards
-    cdef const double *weights
-    cdef const int32_t *labels
-    cdef int32_t *summed_labels
-    cdef double *anchors
-    cdef double *totals  # per cluster: a kf_tally, then the sum of offsets
-    cdef double *shards  # the same per shard, for the rows that moved since the last merge
-    cdef int64_t shard_stride
-    cdef int64_t *n_moved  # per shard
-    cdef Cluster *clusters
-    cdef bint starting, refreshing
+    cdef char *centers
+    cdef int n_threads
+    cdef double *goals  # per thread
+    cdef double *shifts  # per centre: its squared move in the last update, or -1 for none
 
     @staticmethod
-    cdef Sums create(Rows rows, int32_t k, const int32_t *labels, const double *weights):
-        cdef Sums self = Sums.__new__(Sums)
-        self.rows, self.arena, self.k = rows, Arena(), k
-        self.labels, self.weights = labels, weights
-        self.width = round_up(rows.d, 4)
-        self.record = TALLY_DOUBLES + self.width
-        self.shard_stride = round_up(k * self.record, CACHE_LINE // sizeof(double))
-        cdef int64_t wanted = min(
-            rows.n * (rows.d + 16) // 50_000, rows.n // (32 * <int64_t>k),
-            max(2, (1 << 20) // self.shard_stride), MOST_SHARDS,
-        )
-        self.n_shards = 1 << <int>log2(max(wanted, 1))
-        self.summed_labels = self.arena.ints(rows.n)
-        self.anchors = <double *>self.arena.zeros(k * self.width, sizeof(double))
-        self.totals = self.arena.doubles(k * self.record)
-        self.shards = self.arena.doubles(self.n_shards * self.shard_stride)
-        self.n_moved = <int64_t *>self.arena.take(self.n_shards, sizeof(int64_t))
-        self.clusters = <Cluster *>self.arena.take(k, sizeof(Cluster))
+    cdef Updater create(Sums sums, char *centers):
+        cdef Updater self = Updater.__new__(Updater)
+        self.rows, self.sums, self.centers, self.arena = sums.rows, sums, centers, Arena()
+        if self.rows.measure == MANHATTAN:
+            self.medians = Medians.create(sums)
+        self.n_threads = min(self.rows.team.size_for(2.0 * sums.k * self.rows.d), sums.k)
+        self.goals = self.arena.doubles(self.n_threads * (self.rows.d + CACHE_LINE // 8))
+        self.shifts = self.arena.doubles(sums.k)
         return self
 
-    cdef void restart(self, const void *anchors, int item_size) noexcept nogil:
-        cdef int64_t cluster, j, d = self.rows.d
-        for cluster in range(self.k):
-            for j in range(d):
-                self.anchors[cluster * self.width + j] = value_at(
-                    anchors, cluster * d + j, item_size
-                )
-        memset(self.totals, 0, self.k * self.record * sizeof(double))
-        memset(self.clusters, 0, self.k * sizeof(Cluster))
-        self.starting = True
-
-    cdef int64_t follow_labels(self) except -1 nogil:
-        """Bring the sums up to date with the labels. Returns how many rows changed cluster."""
-        self.refreshing = False
-        cdef int64_t n_changed = self.move_and_merge()
-        cdef int attempt
-        self.starting, self.refreshing = False, True
-        for attempt in range(MOST_REFRESHES):
-            if not self.drop_stale():
-                break
-            self.move_and_merge()
-        return n_changed
-
-    cdef int64_t move_and_merge(self) except -1 nogil:
-        cdef int64_t n_moved = 0, shard, n = self.rows.n, d = self.rows.d
-        self.rows.team.run(move_task, <void *>self, self.n_shards,
-                           self.rows.team.size_for(n * (d + 16) / (1.0 if self.starting else 16.0)))
-        for shard in range(self.n_shards):
-            n_moved += self.n_moved[shard]
-        if n_moved:
-            self.rows.team.run(
-                merge_task, <void *>self, ceil_div(self.k, MERGE_CLUSTERS),
-                self.rows.team.size_for(min(2 * n_moved, self.n_shards * self.k) * (d + 16)),
-            )
-        return n_moved
-
-    cdef void move_shard(self, int64_t shard) noexcept nogil:
-        cdef int64_t first = self.rows.n * shard // self.n_shards, i
-        cdef int64_t count = self.rows.n * (shard + 1) // self.n_shards - first
-        cdef kf_rows view = self.rows.view(self.rows.row(first))
-        cdef kf_sums sums = kf_sums(
-            self.anchors, self.shards + shard * self.shard_stride, self.width,
-            skip_weights(self.weights, first), self.labels + first, self.summed_labels + first,
+    cdef int run(self) except -1 nogil:
+        """Returns whether any centre moved."""
+        cdef int32_t cluster, k = self.sums.k
+        if self.medians is not None:
+            self.medians.run()
+        self.rows.team.run(
+            update_task, <void *>self, ceil_div(k, self.rows.centers_per_task()), self.n_threads
         )
-        if self.starting:
-            memset(sums.tallies, 0, self.shard_stride * sizeof(double))
-            memset(sums.summed_labels, 0xff, count * sizeof(int32_t))
-        elif self.refreshing:
-            for i in range(count):
-                if self.clusters[sums.labels[i]].stale:
-                    sums.summed_labels[i] = -1
-        self.n_moved[shard] = self.rows.kernels.move_rows(&view, count, &sums)
+        for cluster in range(k):
+            if self.shifts[cluster] >= 0:
+                return True
+        return False
 
-    cdef void merge(self, int64_t task) noexcept nogil:
-        cdef int64_t cluster, shard, j, record = self.record
-        cdef double *total
-        cdef double *part
-        cdef bint touched
-        for cluster in range(task * MERGE_CLUSTERS, min((task + 1) * MERGE_CLUSTERS, self.k)):
-            total, touched = self.totals + cluster * record, False
-            for shard in range(self.n_shards):
-                part = self.shards + shard * self.shard_stride + cluster * record
-                if (<kf_tally *>part).entered.rows + (<kf_tally *>part).left.rows:
-                    touched = True
-                    for j in range(record):
-                        total[j] += part[j]
-                        part[j] = 0
-            if touched:
-                self.summarize(cluster)
+    cdef void update_some(self, int64_t task, int worker) noexcept nogil:
+        cdef int64_t cluster, step = self.rows.centers_per_task()
+        cdef double *goal = self.goals + worker * (self.rows.d + CACHE_LINE // 8)
+        for cluster in range(task * step, min((task + 1) * step, self.sums.k)):
+            self.shifts[cluster] = -1
+            if self.sums.clusters[cluster].changed and self.find_goal(cluster, goal):
+                self.move_center(cluster, goal)
+            self.sums.clusters[cluster].changed = False
 
-    cdef void summarize(self, int64_t index) noexcept nogil:
-        cdef Cluster *cluster = self.clusters + index
-        cdef kf_tally *tally = <kf_tally *>(self.totals + index * self.record)
-        cdef double churn = tally.entered.squares + tally.left.squares
-        if not isfinite(churn):
-            self.rows.team.report_out_of_range()
-        cluster.changed, cluster.stale = True, False
-        cluster.n_rows = <int64_t>(tally.entered.rows - tally.left.rows)
-        cluster.n_weighted_rows = <int64_t>(tally.entered.weighted_rows - tally.left.weighted_rows)
-        if cluster.n_weighted_rows == 0:
-            memset(tally, 0, self.record * sizeof(double))
-            tally.entered.rows, cluster.weight, cluster.scatter = cluster.n_rows, 0, 0
-            return
-        cluster.weight = tally.entered.weight - tally.left.weight
-        cluster.scatter = max(
-            0, tally.entered.squares - tally.left.squares
-            - cluster.weight * self.sq_distance_to_mean(index, self.anchors + index * self.width, 8)
-        )
-        cluster.stale = not (
-            churn <= MOST_CHURN * cluster.scatter
-            and tally.entered.weight + tally.left.weight <= MOST_CHURN * cluster.weight
-        )
+    cdef bint find_goal(self, int64_t cluster, double *goal) noexcept nogil:
+        """Returns False if no point is better than another."""
+        if self.sums.clusters[cluster].n_weighted_rows == 0:
+            return False
+        if self.medians is not None:
+            memcpy(goal, self.medians.values + cluster * self.rows.d, self.rows.d * sizeof(double))
+            return True
+        self.sums.write_mean(cluster, goal)
+        return self.rows.measure != COSINE or make_unit(goal, self.rows.d, 0)
 
-    cdef bint drop_stale(self) noexcept nogil:
-        """Empty the sums that have lost too many digits, and anchor them at their means."""
-        cdef int64_t index, j
-        cdef double *anchor
-        cdef double mean
-        cdef bint any_stale = False, improvable
-        for index in range(self.k):
-            if not self.clusters[index].stale:
-                continue
-            anchor = self.anchors + index * self.width
-            improvable = (<kf_tally *>(self.totals + index * self.record)).left.rows > 0
-            for j in range(self.rows.d):
-                mean = self.mean(index, j)
-                if isfinite(mean) and mean != anchor[j]:
-                    anchor[j], improvable = mean, True
-            self.clusters[index].stale = improvable
-            if improvable:
-                memset(self.totals + index * self.record, 0, self.record * sizeof(double))
-                any_stale = True
-        return any_stale
-
-    cdef inline double mean(self, int64_t cluster, int64_t j) noexcept nogil:
-        return (self.anchors[cluster * self.width + j]
-                + self.totals[cluster * self.record + TALLY_DOUBLES + j]
-                / self.clusters[cluster].weight)
-
-    cdef inline double sq_distance_to_mean(
-        self, int64_t cluster, const void *point, int item_size
-    ) noexcept nogil:
-        """Measured from the anchor, so that a large offset costs no digits."""
-        cdef const double *anchor = self.anchors + cluster * self.width
-        cdef const double *offsets = self.totals + cluster * self.record + TALLY_DOUBLES
-        cdef double inverse = 1 / self.clusters[cluster].weight, total = 0, gap
-        cdef int64_t j
-        for j in range(self.rows.d):
-            gap = (value_at(point, j, item_size) - anchor[j]) - offsets[j] * inverse
-            total += gap * gap
-        return total
-
-    cdef double wcss_about(self, int64_t cluster, const void *point, int item_size) noexcept nogil:
-        if self.clusters[cluster].n_weighted_rows == 0:
-            return 0
-        return (self.clusters[cluster].scatter
-                + self.clusters[cluster].weight * self.sq_distance_to_mean(
-                    cluster, point, item_size)
-                )
-
-    cdef double total_ss(self) except? -1:
-        """The weighted sum of squares about the mean of all rows."""
-        cdef double *mean = self.arena.doubles(self.rows.d)
-        cdef double weight = 0, share, total = 0
-        cdef int64_t cluster, j
-        memset(mean, 0, self.rows.d * sizeof(double))
-        for cluster in range(self.k):
-            if self.clusters[cluster].n_weighted_rows:
-                weight += self.clusters[cluster].weight
-                share = self.clusters[cluster].weight / weight
-                for j in range(self.rows.d):
-                    mean[j] += share * (self.mean(cluster, j) - mean[j])
-        for cluster in range(self.k):
-            total += self.wcss_about(cluster, mean, 8)
-        if not isfinite(total):
-            self.rows.team.raise_cause()
-        return total
+    cdef void move_center(self, int64_t cluster, const double *goal) noexcept nogil:
+        cdef char *center = self.centers + cluster * self.rows.center_bytes
+        cdef double shift
+        if self.rows.center_item == 4:
+            shift = sq_shift(<const float *>center, goal, self.rows.d)
+        else:
+            shift = sq_shift(<const double *>center, goal, self.rows.d)
+        # Rows that differ only in length would otherwise pass a centre back and forth for ever.
+        if not shift <= self.rows.resolution * self.rows.resolution:
+            store_values(goal, self.rows.d, center, self.rows.center_item)
+            self.shifts[cluster] = shift
 
 
-cdef void move_task(void *sums, int64_t shard, int worker) noexcept nogil:
-    (<Sums>sums).move_shard(shard)
+cdef void update_task(void *updater, int64_t task, int worker) noexcept nogil:
+    (<Updater>updater).update_some(task, worker)
 
 
-cdef void merge_task(void *sums, int64_t task, int worker) noexcept nogil:
-    (<Sums>sums).merge(task)
+cdef inline double sq_shift(const real *center, const double *goal, int64_t d) noexcept nogil:
+    """To the goal as it will be stored. Zero only if that is where the centre is."""
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef double gap
+    cdef int64_t i, j
+    for i in range(d // 4):
+        for j in range(4):
+            gap = <double><real>goal[4 * i + j] - center[4 * i + j]
+            sums[j] += gap * gap
+    for j in range(d - d % 4, d):
+        gap = <double><real>goal[j] - center[j]
+        sums[0] += gap * gap
+    gap = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    for j in range(d if gap == 0 else 0):
+        if <real>goal[j] != center[j]:
+            return DBL_MIN
+    return gap
 
 
-def update(Rows rows, const int32_t[::1] labels, centers, double[::1] sizes):
-    """Fill `centers` with each cluster's mean, NaN if it is empty, and `sizes` with its weight."""
-    cdef int32_t k = len(centers)
-    cdef char *out = <char *>address_of(centers)
-    cdef Sums sums = Sums.create(rows, k, &labels[0], rows.weight_data)
-    cdef int64_t i, j, d = rows.d
-    with nogil:
-        memset(out, 0, k * rows.center_bytes)
-        sizes[:] = 0
-        for i in range(min(rows.n, 64 * <int64_t>k)):  # a cluster that is missed costs a refresh
-            if sizes[labels[i]] == 0:
-                sizes[labels[i]] = 1
-                memcpy(out + labels[i] * rows.center_bytes, rows.row(i), rows.center_bytes)
-        sums.restart(out, rows.center_item)
-        sums.follow_labels()
-        for i in range(k):
-            sizes[i] = sums.clusters[i].weight
-            for j in range(d):
-                set_value(out, i * d + j, rows.center_item, sums.mean(i, j) if sizes[i] else NAN)
+cdef int update_afresh(Updater updater, double *sizes) except -1 nogil:
+    """Set every centre, to NaN where a cluster has none, and `sizes` to the clusters' weights."""
+    cdef int64_t k = updater.sums.k, size = updater.rows.center_bytes, i
+    cdef const int32_t *labels = updater.sums.labels
+    memset(updater.centers, 0, k * size)
+    memset(sizes, 0, k * sizeof(double))
+    # A member anchors each cluster. One that is missed here only costs a refresh.
+    for i in range(0 if updater.rows.is_sparse else min(updater.rows.n, 64 * k)):
+        if labels[i] >= 0 and sizes[labels[i]] == 0:
+            sizes[labels[i]] = 1
+            updater.rows.copy_row(i, updater.centers + labels[i] * size)
+    updater.sums.restart(updater.centers)
+    updater.sums.follow_labels()
+    memset(updater.centers, 0xff, k * size)
+    updater.run()
+    for i in range(k):
+        sizes[i] = updater.sums.clusters[i].weight
+    return 0
+
+
+def update(Rows rows, labels, centers, sizes):
+    cdef const int32_t *label_data = <const int32_t *>address_of(labels)
+    cdef Sums sums = Sums.create(rows, len(centers), label_data, rows.weight_data)
+    cdef Updater updater = Updater.create(sums, <char *>address_of(centers))
+    cdef double *size_data = <double *>address_of(sizes)
+    if rows.n * (rows.work + 16) + sums.k * rows.d < BRIEF_WORK:
+        update_afresh(updater, size_data)
+    else:
+        with nogil:
+            update_afresh(updater, size_data)

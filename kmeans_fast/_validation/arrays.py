@@ -12,19 +12,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_fast import _core
-from kmeans_fast._types import Labels, Matrix, Vector
+from kmeans_fast._types import Labels, Matrix, Stored, Vector
 from kmeans_fast._validation.frames import frame_to_array
 from kmeans_fast._validation.refusals import check_finite, place
+from kmeans_fast._validation.sparse import check_places, is_sparse, to_csr
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+NARROW_TYPES = np.dtype(np.uint8), np.dtype(np.int8), np.dtype(np.float16)
 WEIGHT_RANGE = 1e-100, 1e100
 KIND_NAMES = {"c": "complex numbers", "M": "dates", "m": "durations", "V": "records"}
+
+
+def check_rows(values: Any) -> Stored:
+    """X as the kernels read it, which is `values` itself if they can read that."""
+    if type(values) is not np.ndarray and is_sparse(values):
+        return check_sparse(values, "X")
+    array = values if type(values) is np.ndarray else to_array(values, "X")
+    check_shape(array, values, "X")
+    if array.itemsize < 4 and array.dtype in NARROW_TYPES:
+        return np.require(array, requirements=["C", "A"])
+    return to_floats(array, "X")
+
+
+def check_sparse(values: Any, name: str) -> Stored:
+    check_shape(values, values, name)
+    matrix = to_csr(values, name)
+    matrix.data = to_floats(matrix.data, name)
+    return matrix
 
 
 def check_matrix(values: Any, name: str = "X") -> Matrix:
     """A C-ordered float32 or float64 matrix, which is `values` itself if it is one already."""
     array = values if type(values) is np.ndarray else to_array(values, name)
-    if array.size == 0:
+    check_shape(array, values, name)
+    return to_floats(array, name)
+
+
+def check_centers(values: Any, name: str, metric: str) -> Matrix:
+    if type(values) is not np.ndarray and is_sparse(values):
+        matrix = check_sparse(values, name)
+        check_places(matrix.indices, len(matrix.data), matrix.shape[1], name)
+        values = matrix.toarray()
+    centers = check_matrix(values, name)
+    if metric == "cosine" and not (has_direction := centers.any(axis=1)).all():
+        raise ValueError(
+            f"{name} is all zeros in row {has_direction.argmin()}, so that centre has no "
+            "direction. Give another, or use another metric than 'cosine'."
+        )
+    return centers
+
+
+def check_shape(array: Any, values: Any, name: str) -> None:
+    if 0 in array.shape:
         raise ValueError(
             f"{name} is empty, with shape {array.shape}. Give at least one row and column."
         )
@@ -39,17 +78,15 @@ def check_matrix(values: Any, name: str = "X") -> Matrix:
             else "Reshape it so that each row is one item to cluster."
         )
         raise ValueError(f"{name} must be 2-D, but has shape {array.shape}. {advice}")
-    return to_floats(array, name)
 
 
 def to_array(values: Any, name: str) -> NDArray[Any]:
     if isinstance(values, np.ndarray):
         mask = getattr(values, "mask", np.False_)
         return np.where(mask, np.nan, np.asarray(values)) if mask.any() else np.asarray(values)
-    # The type is asked, because a frame offers its columns as attributes, whatever their names.
+    if is_sparse(values):
+        raise ValueError(f"{name} is sparse, and must be dense here. Pass {name}.toarray().")
     kind = type(values)
-    if hasattr(kind, "tocsr"):
-        raise ValueError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
     if hasattr(kind, "collect"):
         raise ValueError(f"{name} is a {kind.__name__}, not yet computed. Pass {name}.collect().")
     if hasattr(kind, "columns") and hasattr(kind, "to_numpy"):
@@ -114,7 +151,7 @@ def is_mapped(array: Any) -> bool:
     return isinstance(getattr(array, "obj", array), mmap.mmap)
 
 
-def check_width(X: Matrix, centers: Matrix, name: str) -> None:
+def check_width(X: Stored, centers: Matrix, name: str) -> None:
     if X.shape[1] != centers.shape[1]:
         raise ValueError(
             f"X has {X.shape[1]} features, but {name} has {centers.shape[1]}. "
@@ -122,17 +159,17 @@ def check_width(X: Matrix, centers: Matrix, name: str) -> None:
         )
 
 
-def check_start(values: Any, X: Matrix, n_clusters: int, name: str) -> Matrix:
-    """Starting centres, in the type of X."""
-    centers = check_matrix(values, name)
+def check_start(values: Any, rows: _core.Rows, n_clusters: int, name: str) -> Matrix:
+    """Starting centres, in the type that the rows call for."""
+    X, centers = rows.array, check_centers(values, name, rows.metric)
     check_width(X, centers, name)
     if len(centers) != n_clusters:
         raise ValueError(
             f"{name} has {len(centers)} rows, but n_clusters is {n_clusters}. "
             "Give one row per cluster."
         )
-    if centers.dtype != X.dtype:
-        centers = convert(centers, X.dtype, name)
+    if centers.dtype != rows.dtype:
+        centers = convert(centers, rows.dtype, name)
     if not _core.all_finite(centers):
         check_finite(X, "X")  # the likelier cause, as centres are often taken from X
         check_finite(centers, name)
@@ -184,6 +221,25 @@ def check_labels(values: Any, n_rows: int, n_clusters: int) -> Labels:
             f"Give labels from 0 to {n_clusters - 1}."
         )
     return np.require(labels, np.int32, ["C", "A"])
+
+
+def check_out(out: Any, wanted: list[Any], inputs: list[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Two arrays of the wanted shapes and types, for the kernels to write into."""
+    if not isinstance(out, tuple | list) or len(out) != len(wanted):
+        raise ValueError("out must be a pair of arrays, one for each result.")
+    for index, (array, (shape, dtype)) in enumerate(zip(out, wanted, strict=True)):
+        fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype
+        if not (fits and array.flags.carray):
+            raise ValueError(
+                f"out[{index}] must be a writable, C-ordered {np.dtype(dtype)} array "
+                f"of shape {shape}."
+            )
+        others = [*out[:index]]
+        for given in inputs:
+            others += [given.data, given.indices, given.indptr] if is_sparse(given) else [given]
+        if any(other is not None and np.may_share_memory(array, other) for other in others):
+            raise ValueError(f"out[{index}] shares memory with another argument. Give it its own.")
+    return out[0], out[1]
 
 
 def number_labels(values: Any, n_rows: int) -> tuple[NDArray[Any], Labels]:

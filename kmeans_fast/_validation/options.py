@@ -9,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_fast._types import Vector
+from kmeans_fast import _core
+from kmeans_fast._types import Stored
+from kmeans_fast._validation.sparse import is_sparse
 
 MOST_CLUSTERS = 1 << 27
+MOST_MEDIAN_ROWS = 2**31 - 1
 
 
 def check_count(value: Any, name: str, alternative: str = "", least: int = 1) -> int:
@@ -27,17 +30,48 @@ def check_n_clusters(value: Any, name: str = "n_clusters") -> int:
     return n_clusters
 
 
-def check_enough_rows(
-    n_clusters: int, n_rows: int, weights: Vector | None, name: str = "n_clusters"
-) -> None:
-    # A weight whose share of the total underflows can never be drawn.
-    n_usable = n_rows if weights is None else np.count_nonzero(weights / weights.sum())
+def check_enough_rows(n_clusters: int, rows: _core.Rows, name: str = "n_clusters") -> None:
+    weights, n_usable = rows.weights, rows.n
+    if weights is not None:  # a weight whose share of the total underflows can never be drawn
+        n_usable = int(np.count_nonzero(weights / (weights.sum() or 1)))
+    reasons = []
+    if n_usable < rows.n and rows.given_weights is not None:
+        reasons.append(" whose sample_weight is not zero or negligible")
+    if weights is not rows.given_weights:
+        reasons.append(" that are not all zeros (which have no direction)")
+    if rows.trim:
+        n_usable -= int(rows.trim * n_usable)
+        reasons.append(f" that trim={rows.trim:g} keeps")
     if n_clusters > n_usable:
-        which = "" if n_usable == n_rows else " whose sample_weight is not zero or negligible"
         raise ValueError(
-            f"{name} is {n_clusters}, but X has only {n_usable} rows{which}. "
+            f"{name} is {n_clusters}, but X has only {n_usable} rows{' and'.join(reasons)}. "
             f"Ask for at most {n_usable} clusters."
         )
+
+
+def check_metric(value: Any, X: Stored) -> None:
+    if type(value) is str and value == "euclidean":
+        return
+    check_choice(value, "metric", ("euclidean", "cosine", "manhattan"))
+    if value == "manhattan" and is_sparse(X):
+        raise ValueError(
+            "metric='manhattan' is not built for sparse X. Pass X.toarray(), or use 'cosine'."
+        )
+    if value == "manhattan" and len(X) > MOST_MEDIAN_ROWS:
+        raise ValueError(f"X has {len(X)} rows, and metric='manhattan' takes {MOST_MEDIAN_ROWS}.")
+
+
+def check_trim(value: Any) -> float:
+    if not (is_number(value) and 0 <= value < 1):
+        raise ValueError(
+            f"trim is {value!r}. Give the share of the weight to set aside, from 0 to below 1, "
+            "such as 0.01."
+        )
+    return float(value)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
 
 
 def check_ks(values: Any) -> list[int]:
@@ -58,8 +92,7 @@ def check_ks(values: Any) -> list[int]:
 
 
 def check_tolerance(value: Any) -> float:
-    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
-    if not (is_number and 0 <= value < math.inf):
+    if not (is_number(value) and 0 <= value < math.inf):
         raise ValueError(f"tol is {value!r}. Give a finite number of at least 0.")
     return float(value)
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._types import Matrix
+from kmeans_fast._types import Matrix, Stored
+from kmeans_fast._validation.sparse import is_sparse
 
 
 class Guard:
     """Turns the kernels' refusal of a value into an error that names it."""
 
-    def __init__(self, X: Matrix, centers: Matrix | None = None, name: str = "centers") -> None:
+    def __init__(self, X: Stored, centers: Matrix | None = None, name: str = "centers") -> None:
         self.X, self.centers, self.name = X, centers, name
 
     def __enter__(self) -> None:
@@ -24,7 +25,7 @@ class Guard:
             raise explain_refusal(self.X, self.centers, self.name) from None
 
 
-def explain_refusal(X: Matrix, centers: Matrix | None, centers_name: str) -> ValueError:
+def explain_refusal(X: Stored, centers: Matrix | None, centers_name: str) -> ValueError:
     arrays = {"X": X} | ({} if centers is None else {centers_name: centers})
     try:
         for name, array in arrays.items():
@@ -32,9 +33,10 @@ def explain_refusal(X: Matrix, centers: Matrix | None, centers_name: str) -> Val
     except ValueError as error:
         return error
     extremes = [
-        (float(array.flat[at]), name, np.unravel_index(at, array.shape))
+        (float(values[at]), name, locate(array, at))
         for name, array in arrays.items()
-        for at in (array.argmax(), array.argmin())
+        if (values := values_of(array)).size
+        for at in (values.argmax(), values.argmin())
     ]
     value, name, index = max(extremes, key=lambda extreme: abs(extreme[0]))
     # Smaller values cannot overflow, even at the largest weight allowed.
@@ -50,19 +52,31 @@ def explain_refusal(X: Matrix, centers: Matrix | None, centers_name: str) -> Val
     )
 
 
-def check_finite(array: Matrix, name: str) -> None:
-    step = 1 + (1 << 20) * len(array) // array.size  # in slices, as X may be larger than memory
+def check_finite(array: Stored, name: str) -> None:
+    values, step = values_of(array), 1 << 20  # in slices, as X may be larger than memory
     first, count = None, 0
-    for start in range(0, len(array), step):
-        bad = ~np.isfinite(array[start : start + step])
+    for start in range(0, len(values), step):
+        bad = ~np.isfinite(values[start : start + step])
         count += int(np.count_nonzero(bad))
         if count and first is None:
-            row, *column = np.unravel_index(bad.argmax(), bad.shape)
-            first = (start + row, *column)
+            first = start + bad.argmax()
     if first is not None:
         more = f" (and {count - 1} more that are not finite)" if count > 1 else ""
-        what = "NaN" if np.isnan(array[first]) else "infinity"
-        raise ValueError(f"{name} has {what} at {place(first)}{more}. Drop or fill them.")
+        what = "NaN" if np.isnan(values[first]) else "infinity"
+        raise ValueError(
+            f"{name} has {what} at {place(locate(array, first))}{more}. Drop or fill them."
+        )
+
+
+def values_of(array: Stored) -> Any:
+    return array.data if is_sparse(array) else array.reshape(-1)
+
+
+def locate(array: Stored, at: Any) -> tuple[Any, ...]:
+    """Where one of `values_of(array)` stands in the array."""
+    if is_sparse(array):
+        return np.searchsorted(array.indptr, at, "right") - 1, array.indices[at]
+    return np.unravel_index(at, array.shape)
 
 
 def place(index: tuple[Any, ...]) -> str:

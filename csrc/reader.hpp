@@ -1,0 +1,104 @@
+// Reads dense rows in the centres' type: in place, or converted a few at a time into the cache.
+#pragma once
+
+#include "kernels.h"
+#include "simd.hpp"
+
+namespace {
+
+// Fetches scattered rows some way ahead of their use. The hardware follows a dense run by itself,
+// and a long row once it has seen the start.
+struct RowFetcher {
+    const char *data;
+    const int32_t *picks;
+    int64_t row_bytes, fetched = 0, count, ahead;
+
+    RowFetcher(const kf_rows &block, const int32_t *picks, int64_t n_picks)
+        : data(static_cast<const char *>(block.data)),
+          picks(picks),
+          row_bytes(block.row_bytes),
+          count(n_picks) {
+        const int64_t span = count > 4 ? picks[count - 1] - picks[0] : 0;
+        if (span == 0 || span == count - 1 || row_bytes < 32) count = 0;
+        ahead = count ? 4096 / (min<int64_t>(row_bytes, 512) + 64) : 0;
+    }
+
+    KF_INLINE void reach(int64_t place) {
+        for (const int64_t end = min(place + ahead, count); fetched < end; ++fetched) {
+            const char *row = data + picks[fetched] * row_bytes;
+            if (row_bytes > 128) prefetch(row + 128, min<int64_t>(row_bytes, 512) - 128);
+            __builtin_prefetch(row);
+            __builtin_prefetch(row + min<int64_t>(row_bytes - 1, 64));
+            __builtin_prefetch(row + min<int64_t>(row_bytes - 1, 127));
+        }
+    }
+};
+
+struct Half {
+    uint16_t bits;
+
+    // Without a multiplication of subnormal floats, which some processors take long over.
+    KF_INLINE operator float() const {
+        constexpr uint32_t rebias = (127 - 15) << 23;
+        const uint32_t exponent = bits & 0x7c00, is_small = -uint32_t(exponent == 0);
+        const uint32_t wide = ((bits & 0x7fffu) << 13) + rebias + (is_small & 1 << 23) +
+                              (-uint32_t(exponent == 0x7c00) & rebias);
+        const uint32_t excess = is_small & (rebias + (1 << 23));
+        const float size = load<float>(&wide) - load<float>(&excess);
+        const uint32_t with_sign = load<uint32_t>(&size) | (bits & 0x8000u) << 16;
+        return load<float>(&with_sign);
+    }
+};
+
+template <class Real, class Stored>
+void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *__restrict out) {
+    const int64_t d = block.n_features;
+    for (int64_t i = 0; i < count; ++i, out += d) {
+        const Stored *__restrict row = reinterpret_cast<const Stored *>(
+            static_cast<const char *>(block.data) + picks[i] * block.row_bytes);
+        const double factor = block.factors ? block.factors[picks[i]] : 1;
+        if (sizeof(Real) == 8 || (1e-37 < factor && factor < 1e37))
+            for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * Real(factor);
+        else
+            for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * factor;
+    }
+}
+
+template <class Real>
+__attribute__((noinline)) void copy_dense(const kf_rows *block, const int32_t *picks, int64_t count,
+                                          void *given) {
+    Real *out = static_cast<Real *>(given);
+    switch (block->storage) {
+        case KF_AS_CENTERS:
+            return convert_rows<Real, Real>(*block, picks, count, out);
+        case KF_FLOAT32:
+            return convert_rows<Real, float>(*block, picks, count, out);
+        case KF_FLOAT16:
+            return convert_rows<Real, Half>(*block, picks, count, out);
+        case KF_UINT8:
+            return convert_rows<Real, uint8_t>(*block, picks, count, out);
+        case KF_INT8:
+            return convert_rows<Real, int8_t>(*block, picks, count, out);
+    }
+}
+
+KF_INLINE bool is_in_place(const kf_rows &block) {
+    return block.storage == KF_AS_CENTERS && !block.factors;
+}
+
+// Points `rows` at N picked rows, which stay readable until the next call. `d` is the block's
+// width, which the caller may know at compile time.
+template <class Real, int N>
+KF_INLINE void read_rows(const kf_rows &block, int64_t d, const int32_t *picks,
+                         const Real *(&rows)[N]) {
+    if (__builtin_expect(is_in_place(block), 1)) {
+        KF_UNROLL for (int i = 0; i < N; ++i)
+            rows[i] = static_cast<const Real *>(block.data) + picks[i] * d;
+        return;
+    }
+    copy_dense<Real>(&block, picks, N, block.scratch);
+    KF_UNROLL for (int i = 0; i < N; ++i)
+        rows[i] = static_cast<const Real *>(block.scratch) + i * d;
+}
+
+}  // namespace

@@ -1,0 +1,118 @@
+// The cluster sums, in float64, of offsets from each cluster's anchor.
+#pragma once
+
+#include "reader.hpp"
+#include "sparse.hpp"
+
+namespace {
+
+// `add` adds a row's offsets, times `weight`, and returns the sum of their squares.
+template <class Real>
+struct DenseOffsets {
+    const kf_rows &block;
+    RowFetcher fetcher;
+    const Real *row[1];
+
+    DenseOffsets(const kf_rows &block, const int32_t *picks, int64_t count)
+        : block(block), fetcher(block, picks, count) {}
+
+    KF_INLINE void read(const int32_t *picks, int64_t place) {
+        fetcher.reach(place + 1);
+        read_rows(block, block.n_features, picks + place, row);
+    }
+
+    KF_INLINE double add(const kf_sums &sums, int32_t label, double weight, double *offsets) const {
+        using Doubles = Quad<double>;
+        const int64_t d = block.n_features;
+        const double *anchor = sums.anchors + label * sums.width;
+        Doubles squares = {}, more_squares = {};
+        auto add = [&](int64_t j, Doubles values, Doubles &total) {
+            Doubles offset = values - load<Doubles>(anchor + j);
+            store(offsets + j, load<Doubles>(offsets + j) + offset * weight);
+            total += offset * offset;
+        };
+        int64_t j = 0;
+        for (; j + 8 <= d; j += 8) {
+            add(j, load_as<double, 4>(row[0] + j), squares);
+            add(j + 4, load_as<double, 4>(row[0] + j + 4), more_squares);
+        }
+        for (; j < d; j += 4)
+            add(j, load_as<double, 4>(row[0] + j, min<int64_t>(d - j, 4)), squares);
+        squares += more_squares;
+        return (squares[0] + squares[2]) + (squares[1] + squares[3]);
+    }
+};
+
+// An anchor for sparse rows is sparse too, and most often zero.
+template <class Real>
+struct SparseOffsets {
+    const kf_rows &block;
+    int32_t index = 0;
+
+    SparseOffsets(const kf_rows &block, const int32_t *, int64_t) : block(block) {}
+
+    KF_INLINE void read(const int32_t *picks, int64_t place) { index = picks[place]; }
+
+    KF_INLINE double add(const kf_sums &sums, int32_t label, double weight, double *offsets) const {
+        const SparseRow<Real> row(block, index);
+        if (sums.n_anchor_columns[label] == 0) {
+            for (int64_t entry = 0; entry < row.count; ++entry)
+                offsets[row.columns[entry]] += weight * row[entry];
+            return block.sq_lengths[index];
+        }
+        Real *dense = static_cast<Real *>(block.scratch);
+        double square = 0;
+        auto take = [&](int32_t j, double anchor) {
+            const double offset = dense[j] - anchor;
+            offsets[j] += weight * offset;
+            square += offset * offset;
+            dense[j] = 0;
+        };
+        row.scatter(dense);
+        const int32_t *anchored = sums.anchor_columns + label * sums.width;
+        for (int32_t i = 0; i < sums.n_anchor_columns[label]; ++i)
+            take(anchored[i], sums.anchors[label * sums.width + anchored[i]]);
+        for (int64_t entry = 0; entry < row.count; ++entry) take(row.columns[entry], 0);
+        return square;
+    }
+};
+
+template <class Offsets>
+int64_t move_rows(const kf_rows *given_block, int64_t n_rows, const kf_sums *given) {
+    constexpr int batch = 4096;
+    const kf_rows block = *given_block;
+    const kf_sums sums = *given;
+    int64_t n_moved = 0;
+    for (int32_t first = 0; first < n_rows; first += batch) {
+        const int32_t *labels = sums.labels, end = min<int64_t>(first + batch, n_rows);
+        int32_t *summed = sums.summed_labels;
+        int32_t moved[batch + lanes], count = 0, i = first;
+        for (; i + lanes <= end; i += lanes)
+            count += compress(moved + count, lane_numbers() + i,
+                              bits(load<Ints>(labels + i) != load<Ints>(summed + i)));
+        for (; i < end; ++i)
+            if (labels[i] != summed[i]) moved[count++] = i;
+
+        Offsets offsets(block, moved, count);
+        for (int m = 0; m < count; ++m) {
+            offsets.read(moved, m);
+            const int32_t row = moved[m];
+            const double weight = sums.weights ? sums.weights[row] : 1;
+            auto tally = [&](int32_t label, bool enters) __attribute__((always_inline)) {
+                double *record = sums.tallies + label * (sums.width + 8);
+                const double square =
+                    offsets.add(sums, label, enters ? weight : -weight, record + 8);
+                double *flow = enters ? record : record + 4;
+                store(flow, load<Quad<double>>(flow) +
+                                Quad<double>{weight * square, weight, weight > 0 ? 1.0 : 0.0, 1});
+            };
+            if (summed[row] >= 0) tally(summed[row], false);
+            if (labels[row] >= 0) tally(labels[row], true);
+            summed[row] = labels[row];
+        }
+        n_moved += count;
+    }
+    return n_moved;
+}
+
+}  // namespace
