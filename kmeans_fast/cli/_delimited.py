@@ -1,0 +1,231 @@
+"""CSV and TSV. The output is the input's own bytes, with a cell added to each record.
+
+The `csv` module defines how a file is read. Large files go to Arrow's parser a block at a time,
+and the `csv` module first tidies any block in which a line is not simply a full row.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from charset_normalizer import from_bytes
+from numpy.typing import NDArray
+
+from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
+from kmeans_fast.cli._source import LEFT_OUT, Source, text_columns
+from kmeans_fast.tables._cells import WORD, read_number
+from kmeans_fast.tables._table import Column
+
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+SEPARATORS = ",;\t|"
+SAMPLE_BYTES = 1 << 16
+SMALL_BYTES = 1 << 18  # loading Arrow would take longer than it saves
+
+
+class Record(NamedTuple):
+    line: int
+    raw: bytes
+    cells: list[str]
+
+
+class Block(NamedTuple):
+    start: int
+    stop: int
+    line: int
+    n_rows: int
+    ending: bytes | None  # the line end, if every line is one full row and ends so
+
+
+class Delimited(Source):
+    format, unit = "csv", "line"
+
+    def read(self) -> list[Column]:
+        csv.field_size_limit(2**31 - 1)
+        self._choose_encoding()
+        self.separator = self.arguments.separator or self._sniff()
+        self.skipped = set(self.arguments.skip_rows)
+        head = self._read_head()
+        if self.size > SMALL_BYTES and head:
+            from kmeans_fast.cli._blocks import read_blocks
+
+            sample = self.table_of(text_columns(self.names, [r.cells for r in head]), len(head))
+            self.lines = [record.line for record in head]
+            columns, self.lines, self.blocks = read_blocks(self, sample)
+            return columns
+        records = [*self.data(self.start, self.size, self.first_line)]
+        self.lines = [record.line for record in records]
+        self.blocks = [Block(self.start, self.size, self.first_line, len(records), None)]
+        return text_columns(self.names, [record.cells for record in records])
+
+    def records(self, start: int, stop: int, line: int) -> Iterator[Record]:
+        """Those that begin between two offsets, of which the first is at the start of `line`."""
+        taken: list[bytes] = []
+
+        def texts() -> Iterator[str]:
+            self.file.seek(start)
+            while chunk := self.file.read(SAMPLE_BYTES) + self.file.readline():
+                for raw in chunk.splitlines(keepends=True):
+                    taken.append(raw)
+                    yield raw.decode(self.encoding, "surrogateescape")
+
+        spaced = self.separator != " "
+        reader = csv.reader(texts(), delimiter=self.separator, skipinitialspace=spaced, strict=True)
+        try:
+            position = start
+            while position < stop and (cells := next(reader, None)) is not None:
+                yield Record(line, raw := b"".join(taken), cells)
+                position, line = position + len(raw), line + len(taken)
+                taken.clear()
+        except csv.Error as error:
+            raise ValueError(
+                f"Line {line} has a quote that does not close at the end of its cell ({error}). "
+                'Close it, and write a quote inside a quoted cell as "".'
+            ) from None
+
+    def data(self, start: int, stop: int, line: int) -> Iterator[Record]:
+        """The records that are rows, each with a cell for every column."""
+        for record in filter(self.is_row, self.records(start, stop, line)):
+            yield Record(record.line, record.raw, self.full_row(record))
+
+    def full_row(self, record: Record) -> list[str]:
+        if (n_lacking := len(self.names) - len(record.cells)) < 0:
+            raise ValueError(
+                f"Line {record.line} has {len(record.cells)} cells, but the table has "
+                f"{len(self.names)} columns. Put quotes around cells that hold "
+                f"{self.separator!r}, or give --separator, --header-row or --skip-rows."
+            )
+        return record.cells + [""] * n_lacking
+
+    def is_row(self, record: Record) -> bool:
+        return bool("".join(record.cells).strip()) and record.line not in self.skipped
+
+    def rows(self) -> Iterator[Row]:
+        return (record.cells for record in self.data(self.start, self.size, self.first_line))
+
+    def typed_rows(self) -> Iterator[Row]:
+        return ([*map(_typed, row)] for row in self.rows())
+
+    def write(self, out: BinaryIO, name: str, labels: NDArray[Any]) -> None:
+        sink = io.BytesIO() if self.wide_encoding else out
+        self.file.seek(0)
+        sink.write(self.file.read(self.start - len(self.header.raw if self.header else b"")))
+        separator = self.separator.encode()
+        if self.header:
+            cell = io.StringIO()
+            csv.writer(cell, delimiter=self.separator).writerow([name])
+            added = separator + cell.getvalue()[:-2].encode(self.encoding)
+            sink.write(self._extend(self.header, added, self.n_row_names))
+        texts = [b"" if n == LEFT_OUT else b"%d" % n for n in range(LEFT_OUT, labels.max() + 1)]
+        cells, done = np.array([separator + text for text in texts], object), 0
+        for block in self.blocks:
+            own = cells[labels[done : done + block.n_rows] - LEFT_OUT].tolist()
+            sink.write(self._template(block) % tuple(own))
+            done += block.n_rows
+            self.reach(block.stop / self.size)
+        if isinstance(sink, io.BytesIO) and self.wide_encoding:
+            out.write(sink.getvalue().decode().encode(self.wide_encoding))
+
+    def _template(self, block: Block) -> bytes:
+        """The block's bytes, with %b where each row's new cell goes."""
+        if block.ending:
+            self.file.seek(block.start)
+            raw = self.file.read(block.stop - block.start).replace(b"%", b"%%")
+            return raw.replace(block.ending[:1], b"%b" + block.ending[:1])
+        parts = []
+        for record in self.records(block.start, block.stop, block.line):
+            record = record._replace(raw=record.raw.replace(b"%", b"%%"))
+            if len(record.cells) == len(self.names) and not self.is_row(record):
+                parts.append(self._extend(record, self.separator.encode() * (len(self.names) > 1)))
+            else:
+                parts.append(self._extend(record, b"%b") if self.is_row(record) else record.raw)
+        return b"".join(parts)
+
+    def _extend(self, record: Record, added: bytes, n_unwritten: int = 0) -> bytes:
+        """Fill a short record with empty cells, and put `added` before its line end."""
+        text = record.raw.rstrip(b"\r\n")
+        padding = self.separator.encode() * (len(self.names) - len(record.cells) - n_unwritten)
+        return text + padding + added + record.raw[len(text) :]
+
+    def _choose_encoding(self) -> None:
+        """Afterwards `file` is in an encoding in which ASCII stands for itself."""
+        sample = self.file.read(SAMPLE_BYTES)
+        self.encoding, self.wide_encoding = self.arguments.encoding, None
+        if not self.encoding:
+            # Cut after a line's end, which in UTF-16 and UTF-32 has zeros beside it.
+            whole = sample if len(sample) < SAMPLE_BYTES else sample[: sample.rfind(b"\n") + 1]
+            whole = sample[: len(whole) // 4 * 4] if b"\0" in sample[:8] else whole
+            match = from_bytes(whole, cp_isolation=ENCODINGS, threshold=np.inf).best()
+            self.encoding = match.encoding if match else "utf_8"
+        self.file.seek(0)
+        if "a".encode(self.encoding) != b"a":
+            self.wide_encoding, self.encoding = self.encoding, "utf_8"
+            self.file = io.BytesIO(self.file.read().decode(self.wide_encoding).encode())
+        self.start = 3 * (self.file.read(3) == "\ufeff".encode())
+        self.size = self.file.seek(0, io.SEEK_END)
+
+    def _sniff(self) -> str:
+        self.file.seek(self.start)
+        lines = self.file.read(SAMPLE_BYTES).splitlines()[:100]
+        sample = b"\n".join(lines).decode(self.encoding, "replace")
+        if sample.count("\0") > len(sample) // 10:
+            raise ValueError(
+                "The file is not text. Give a CSV, TSV, .parquet, .xlsx or .npy file, "
+                "or name the --encoding, such as utf-16-le."
+            )
+        found = [separator for separator in SEPARATORS if separator in sample] or [","]
+        if len(found) == 1:
+            return found[0]
+        from clevercsv import Detector
+
+        dialect = Detector().detect(sample, delimiters=found)
+        if dialect is None or not dialect.delimiter:
+            raise ValueError(f"The separator may be any of {found}. Name it with --separator.")
+        return str(dialect.delimiter)
+
+    def _read_head(self) -> list[Record]:
+        """Settle the names and where the rows start, and return the first rows."""
+        everything = [*islice(self.records(self.start, self.size, 1), HEAD_ROWS)]
+        head = [record for record in everything if record.line not in self.skipped]
+        self.has_header, line = find_header(
+            [record.cells for record in head], [r.line for r in head], self.arguments.header_row
+        )
+        self.note_header(line)
+        n_above = sum(record.line < line + self.has_header for record in everything)
+        self.header = everything[n_above - 1] if self.has_header else None
+        self.start += sum(len(record.raw) for record in everything[:n_above])
+        below = everything[n_above:]
+        self.first_line = below[0].line if below else line + 1
+        self._name_columns([record for record in below if self.is_row(record)])
+        stop = self.start + sum(len(record.raw) for record in below)
+        return [*self.data(self.start, stop, self.first_line)]
+
+    def _name_columns(self, rows: list[Record]) -> None:
+        width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
+        self.names = list(self.header.cells) if self.header else [""] * width
+        self.n_row_names, spare = 0, width - len(self.names)
+        if spare > 0 and all(is_blank(row.cells[-spare:]) for row in rows):
+            self.names += [""] * spare
+        elif spare == 1 and all(
+            row.raw[:1] == b'"' or read_number(row.cells[0]) is WORD for row in rows
+        ):  # R writes no header over row names
+            self.names, self.n_row_names = ["", *self.names], 1
+
+
+def _typed(cell: object) -> object:
+    """A number only if it is bare and loses no digit: 0001 and 1e5 stay as they are."""
+    text = str(cell)
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text):
+        return int(text)
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", text) and Decimal(text) == Decimal(
+        repr(float(text))
+    ):
+        return float(text)
+    return text or None

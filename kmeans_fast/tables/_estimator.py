@@ -1,0 +1,241 @@
+"""The `TableKMeans` estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmeans_fast._elbow import Sweep, elbow
+from kmeans_fast._estimator import KMeans
+from kmeans_fast._exceptions import NotFittedError
+from kmeans_fast._model import Model, defaults_of
+from kmeans_fast._types import Init, Labels, Matrix, Seed
+from kmeans_fast._validation import check_choice, check_n_clusters, check_weights
+from kmeans_fast.tables._frames import frame_of, table_of
+from kmeans_fast.tables._preparation import Feature, Prepared, prepare_again, prepare_to_fit
+from kmeans_fast.tables._report import SCALES, Report
+from kmeans_fast.tables._table import Table, unused_name
+
+NO_LABEL = -1
+# Restarts cost a small table little, and its few rows leave it many local minima.
+MOST_RESTARTS, RESTART_VALUES = 50, 500_000
+Names = Iterable[object] | str | None
+
+
+class TableKMeans(Model):
+    """k-means on a pandas or polars frame, with its columns chosen, scaled and remembered.
+
+    Parameters
+    ----------
+    n_clusters : int
+    columns : list of names, optional
+        The columns to use as numbers. By default every numeric one that is not constant, a date,
+        id-like or over 20% blank.
+    exclude : list of names, optional
+        Columns to leave out.
+    categorical : list of names, optional
+        Columns to add as one unscaled 0/1 feature for each category.
+    scale : "standard", "robust", "minmax", "log" or None
+        By mean and standard deviation; by median and interquartile range; to 0..1; or as
+        ``"standard"`` after ``log(1 + |x|)`` with the sign of x.
+    missing : "drop" or "median"
+        Leave out a row with a gap in a used column, or fill the gap with the column's median or
+        commonest category.
+    weight : name, optional
+        The column of row weights. They count in means and standard deviations too.
+    na_values : list, optional
+        More words or numbers that mean "missing".
+    n_init : int or "auto"
+        ``"auto"`` restarts a small table up to 50 times.
+    init, max_iter, tol, random_state, verbose, refine, n_threads
+        As in `KMeans`, on the prepared features. The seed is fixed by default.
+
+    Attributes
+    ----------
+    labels_ : int32 array of shape (n_rows,)
+        One for each row of the frame, and -1 for a row that was left out. Cluster 0 is the
+        largest.
+    report_ : Report
+        What was used, skipped and left out. Print it.
+    feature_names_in_ : array of str
+        The prepared features, with ``"column=category"`` for an encoded one.
+    cluster_centers_, inertia_, cluster_wcss_, total_ss_
+        In the prepared features' units. `profile` has the centres in the columns' own.
+    cluster_sizes_, n_iter_, converged_
+        As in `KMeans`.
+    """
+
+    report_: Report
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        columns: Names = None,
+        exclude: Names = None,
+        categorical: Names = None,
+        scale: Literal["standard", "robust", "minmax", "log"] | None = "standard",
+        missing: Literal["drop", "median"] = "drop",
+        weight: object = None,
+        na_values: Names = None,
+        init: Init = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Seed = 0,
+        verbose: int = 0,
+        refine: Literal["auto", "deep"] | None = "auto",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.columns = columns
+        self.exclude = exclude
+        self.categorical = categorical
+        self.scale = scale
+        self.missing = missing
+        self.weight = weight
+        self.na_values = na_values
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+        self.refine = refine
+        self.n_threads = n_threads
+
+    def elbow(self, X: Any, ks: Iterable[int] = range(1, 11), *, gap: bool = False) -> Sweep:
+        """`kmeans_fast.elbow` on the features that `fit` would prepare. The model is unchanged."""
+        return self._sweep(self._prepare(self._table(X)), ks, gap)
+
+    def predict(self, X: Any) -> Labels:
+        """A label for each row, from the columns of the fitted names; -1 if it is left out."""
+        return self._label(self._prepare_again(self._table(X)))
+
+    def transform(self, X: Any) -> Matrix:
+        """Each prepared row's distance to each centre; NaN for a row that is left out."""
+        prepared = self._prepare_again(self._table(X))
+        distances = np.full((len(prepared.kept), len(self._numbers)), np.nan)
+        if len(prepared.X):
+            distances[np.ix_(prepared.kept, self._numbers)] = self._kmeans.transform(prepared.X)
+        return distances
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the WCSS of the prepared rows that are not left out."""
+        table = self._table(X)
+        weights = self._weights(table, sample_weight)
+        prepared = self._prepare_again(table, self.weight, weights)
+        return self._kmeans.score(prepared.X, sample_weight=prepared.weights)
+
+    def profile(self) -> Any:
+        """A frame with a row for each cluster: its size, and its centre in the columns' units.
+
+        An encoded category shows its share of the cluster.
+        """
+        return frame_of(self._profile(), self._library)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = False
+        return tags
+
+    def _fit(self, X: Any, sample_weight: ArrayLike | None) -> Self:
+        table = self._table(X)
+        return self._fit_prepared(self._prepare(table, sample_weight), table.library)
+
+    def _table(self, X: Any) -> Table:
+        return table_of(X, as_list(self.na_values))
+
+    def _weights(self, table: Table, sample_weight: ArrayLike | None) -> NDArray[Any] | None:
+        if sample_weight is not None and self.weight is not None:
+            raise ValueError("Both weight and sample_weight are given. Give only one.")
+        return check_weights(sample_weight, table.n_rows)
+
+    def _prepare(self, table: Table, sample_weight: ArrayLike | None = None) -> Prepared:
+        check_choice(self.scale, "scale", SCALES)
+        check_choice(self.missing, "missing", ("drop", "median"))
+        return prepare_to_fit(
+            table,
+            None if self.columns is None else as_list(self.columns),
+            as_list(self.exclude),
+            as_list(self.categorical),
+            self.scale,
+            self.missing,
+            self.weight,
+            self._weights(table, sample_weight),
+        )
+
+    def _prepare_again(
+        self, table: Table, weight: object = None, weights: NDArray[Any] | None = None
+    ) -> Prepared:
+        self._check_fitted()
+        return prepare_again(table, self._features, self.report_.scale, weight, weights)
+
+    def _options(self, prepared: Prepared, most_restarts: int = MOST_RESTARTS) -> dict[str, Any]:
+        shared = defaults_of(KMeans).keys() - {"n_clusters"}
+        options = {name: value for name, value in self.get_params().items() if name in shared}
+        restarts = min(RESTART_VALUES // prepared.X.size, most_restarts)
+        if self.n_init == "auto" and self.refine != "deep" and restarts >= 10:
+            options["n_init"] = restarts
+        return options
+
+    def _sweep(self, prepared: Prepared, ks: Iterable[int], gap: bool) -> Sweep:
+        options = self._options(prepared, most_restarts=10)
+        return elbow(prepared.X, ks, sample_weight=prepared.weights, gap=gap, **options)
+
+    def _fit_prepared(self, prepared: Prepared, library: str | None = None) -> Self:
+        k, X = check_n_clusters(self.n_clusters), prepared.X
+        if k > len(X):
+            raise ValueError(
+                f"n_clusters is {k}, but the table has only {len(X)} usable rows. "
+                f"Ask for at most {len(X)} clusters."
+            )
+        kmeans = KMeans(k, **self._options(prepared)).fit(X, sample_weight=prepared.weights)
+        order = np.lexsort((*kmeans.cluster_centers_.T[::-1], -kmeans.cluster_sizes_))
+        # The inner model keeps its own order, so that predict breaks ties as the fit did.
+        self._kmeans, self._numbers = kmeans, np.argsort(order).astype(np.int32)
+        self._features: list[Feature] = prepared.features
+        self._library, self.report_ = library, prepared.report
+        self.labels_ = self._spread(vars(kmeans).pop("labels_"), prepared)
+        for name in ("cluster_centers_", "cluster_sizes_", "cluster_wcss_"):
+            setattr(self, name, getattr(kmeans, name)[order])
+        for name in ("inertia_", "total_ss_", "n_iter_", "converged_", "n_features_in_"):
+            setattr(self, name, getattr(kmeans, name))
+        names = [name for feature in self._features for name in feature.names]
+        self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def _label(self, prepared: Prepared) -> Labels:
+        labels = self._kmeans.predict(prepared.X) if len(prepared.X) else np.empty(0, np.int32)
+        return self._spread(labels, prepared)
+
+    def _spread(self, labels: Labels, prepared: Prepared) -> Labels:
+        spread = np.full(len(prepared.kept), NO_LABEL, np.int32)
+        spread[prepared.kept] = np.append(self._numbers, np.int32(NO_LABEL))[labels]
+        return spread
+
+    def _centers_in_units(self) -> Matrix:
+        self._check_fitted()
+        owners = [feature for feature in self._features for _ in feature.names]
+        return np.column_stack([*map(Feature.decode, owners, self.cluster_centers_.T)])
+
+    def _profile(self) -> dict[str, NDArray[Any]]:
+        centers, sizes = self._centers_in_units(), self.cluster_sizes_
+        profile = {"cluster": np.arange(len(sizes)), "size": sizes, "share": sizes / sizes.sum()}
+        for name, values in zip(self.feature_names_in_, centers.T, strict=True):
+            profile[unused_name(name, profile)] = values
+        return profile
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError("This TableKMeans is not fitted yet. Call fit first.")
+
+
+def as_list(names: Any) -> list[object]:
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]

@@ -1,0 +1,258 @@
+"""From a table's columns to the matrix that is clustered, and from centres back to their units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_fast._types import Matrix, Vector
+from kmeans_fast.tables._report import Report
+from kmeans_fast.tables._selection import may_be_codes, reason_to_skip
+from kmeans_fast.tables._table import Column, Table
+
+MOST_CATEGORIES = 200
+BLOCK_VALUES = 1 << 17  # columns are turned into rows in blocks that stay in the cache
+BLANK, UNSEEN = -1, -2
+
+
+@dataclass
+class Feature:
+    """How one column is prepared. A category stands as its place in `categories`."""
+
+    name: str
+    categories: list[str] | None = None
+    fill: float | None = None
+    log: bool = False
+    offset: float = 0.0
+    spread: float = 1.0
+    decimal: str | None = None  # settles a later table's 1,234 if nothing in that table does
+
+    @property
+    def names(self) -> list[str]:
+        if self.categories is None:
+            return [self.name]
+        return [f"{self.name}={category}" for category in self.categories]
+
+    def gaps(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        gaps: NDArray[np.bool_] = np.isnan(values) if self.categories is None else values == BLANK
+        return gaps
+
+    def encode(self, values: NDArray[Any], out: Matrix) -> None:
+        """Into one row of `out` for each of `names`."""
+        if self.categories is not None:
+            out[:] = values == np.arange(len(out))[:, None]
+        else:
+            np.subtract(self.bend(values), self.offset, out=out[0], dtype=np.float64)
+            out /= self.spread
+
+    def bend(self, values: NDArray[Any]) -> NDArray[Any]:
+        if not self.log:
+            return values
+        values = values.astype(np.float64)
+        return np.copysign(np.log1p(np.abs(values)), values)
+
+    def decode(self, scaled: Vector) -> Vector:
+        values = scaled * self.spread + self.offset
+        return np.copysign(np.expm1(np.abs(values)), values) if self.log else values
+
+
+class Prepared(NamedTuple):
+    X: Matrix
+    kept: NDArray[np.bool_]  # the table's rows that X holds
+    weights: Vector | None
+    features: list[Feature]
+    report: Report
+
+
+def prepare_to_fit(
+    table: Table,
+    columns: Sequence[object] | None,
+    exclude: Sequence[object],
+    categorical: Sequence[object],
+    scale: str | None,
+    missing: str,
+    weight: object,
+    weights: Vector | None,
+) -> Prepared:
+    report = Report(table.n_rows, scale=scale)
+    features, data = [], []
+    for column, is_category in _choose(table, columns, exclude, categorical, weight, report):
+        feature, values = _read_to_fit(table, column, is_category)
+        if missing == "median":
+            known = values[~feature.gaps(values)].astype(np.int64 if is_category else np.float64)
+            feature.fill = float(np.bincount(known).argmax() if is_category else np.median(known))
+        features.append(feature)
+        data.append(values)
+    kept = _settle_gaps(features, data, report)
+    weights = _settle_weights(table, weight, weights, kept, report)
+    if not kept.any():
+        raise ValueError(
+            f"Every row has a missing value in one of {', '.join(map(repr, report.missing))}. "
+            f"Fill them with {table.spell('missing', 'median')}, or use fewer columns."
+        )
+    rows = slice(None) if kept.all() else kept
+    if weights is not None and not weights.any():
+        raise ValueError("Every row that is used has a weight of 0. Give some a positive weight.")
+    for feature, values in zip(features, data, strict=True):
+        if feature.categories is None:
+            _learn_scale(feature, values[rows], scale, weights)
+            if may_be_codes(values[rows]):
+                report.possible_codes.append(feature.name)
+    return Prepared(_matrix(features, data, kept, report), kept, weights, features, report)
+
+
+def prepare_again(
+    table: Table, features: list[Feature], scale: str | None, weight: object, weights: Vector | None
+) -> Prepared:
+    report, data = Report(table.n_rows, scale=scale), []
+    for feature in features:
+        column = table.find(feature.name, "the model was fitted on")
+        if feature.categories is None:
+            data.append(table.numbers(column, " when fitting", feature.decimal))
+        else:
+            names, codes = table.categories(column)
+            places = {name: place for place, name in enumerate(feature.categories)}
+            data.append(np.array([*(places.get(name, UNSEEN) for name in names), BLANK])[codes])
+    kept = _settle_gaps(features, data, report)
+    weights = _settle_weights(table, weight, weights, kept, report)
+    return Prepared(_matrix(features, data, kept, report), kept, weights, features, report)
+
+
+def _choose(
+    table: Table,
+    columns: Sequence[object] | None,
+    exclude: Sequence[object],
+    categorical: Sequence[object],
+    weight: object,
+    report: Report,
+) -> list[tuple[Column, bool]]:
+    """In the table's order, each column to use and whether it holds categories."""
+    chosen = {table.find(name, "is among the chosen") for name in columns or ()}
+    excluded = {table.find(name, "is to be excluded") for name in exclude}
+    encoded = {table.find(name, "is named as categorical") for name in categorical}
+    weighing = None if weight is None else table.find(weight, "is named as the weight")
+    used = []
+    for column in table.columns:
+        if column in excluded:
+            report.skipped[column.name] = "excluded"
+        elif column in chosen or column in encoded:
+            used.append((column, column in encoded))
+        elif column is not weighing:
+            if reason := reason_to_skip(table, column) if columns is None else "unchosen":
+                report.skipped[column.name] = reason
+            else:
+                used.append((column, False))
+    if not used:
+        skipped = ". ".join(report.skipped_lines(table.spell)) or "Add a column of numbers"
+        raise ValueError(f"No column is left to cluster. {skipped}.")
+    return used
+
+
+def _read_to_fit(table: Table, column: Column, is_category: bool) -> tuple[Feature, NDArray[Any]]:
+    name = column.name
+    exclude = table.spell("exclude", [name])
+    if is_category:
+        categories, values = table.categories(column)
+        if len(categories) > MOST_CATEGORIES:
+            raise ValueError(
+                f"Column {name!r} has {len(categories):,} categories, and the limit is "
+                f"{MOST_CATEGORIES}. Group them, or leave the column out."
+            )
+        feature = Feature(name, categories)
+    elif column.kind == "date" or table.share_of_numbers(column) < 0.5:
+        raise ValueError(
+            f"Column {name!r} holds text or dates, such as {str(column.cells(slice(1))[0])[:60]!r}"
+            f" at {table.place(0)}. Encode it with {table.spell('categorical', [name])}, "
+            "or leave it out."
+        )
+    else:
+        values = table.numbers(column, f", or skip the column with {exclude}")
+        feature = Feature(name, decimal=table.read(column).decimal)
+    if feature.gaps(values).all():
+        raise ValueError(f"Column {name!r} is blank in every row. Leave it out with {exclude}.")
+    return feature, values
+
+
+def _settle_weights(
+    table: Table, name: object, given: Vector | None, kept: NDArray[np.bool_], report: Report
+) -> Vector | None:
+    """The weights of the kept rows. One with a blank weight counts for nothing, but is labelled."""
+    if name is None:
+        return None if given is None else given[kept]
+    column = table.find(name, "is named as the weight")
+    weights, report.weight = table.numbers(column, "").astype(np.float64), column.name
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise ValueError(
+            f"Column {column.name!r} has the weight {weights[negative[0]]:g} at "
+            f"{table.place(int(negative[0]))}. Give weights of at least 0."
+        )
+    report.n_unweighted = int(np.isnan(weights[kept]).sum())
+    return np.nan_to_num(weights[kept])
+
+
+def _settle_gaps(
+    features: list[Feature], data: list[NDArray[Any]], report: Report
+) -> NDArray[np.bool_]:
+    """Fill the gaps in `data` that have a filling, and return the rows that are then whole."""
+    kept = np.ones(report.n_rows, bool)
+    for place, (feature, values) in enumerate(zip(features, data, strict=True)):
+        (report.numeric if feature.categories is None else report.categorical).append(feature.name)
+        if count := int(np.count_nonzero(gaps := feature.gaps(values))):
+            if feature.fill is None:
+                report.missing[feature.name] = count
+                kept &= ~gaps
+            else:
+                report.filled[feature.name] = count
+                data[place] = np.where(gaps, feature.fill, values.astype(np.float64))
+        if feature.categories is not None and (unseen := values == UNSEEN).any():
+            report.unseen[feature.name] = int(unseen.sum())
+            kept &= ~unseen
+    return kept
+
+
+def _learn_scale(
+    feature: Feature, values: NDArray[Any], scale: str | None, weights: Vector | None
+) -> None:
+    if scale is None:
+        return
+    feature.log = scale == "log"
+    values = feature.bend(values).astype(np.float64, copy=False)
+    least, most = float(values.min()), float(values.max())
+    with np.errstate(over="ignore", invalid="ignore"):
+        if scale == "minmax" or least == most:
+            offset, spread = least, most - least
+        elif scale == "robust":
+            low, offset, high = np.quantile(values, [0.25, 0.5, 0.75])
+            spread = (high - low) or most - least
+        else:
+            offset = float(np.average(values, weights=weights))
+            deviations = values - offset
+            spread = np.sqrt(np.average(np.square(deviations, out=deviations), weights=weights))
+    if not np.isfinite(spread):
+        raise ValueError(
+            f"Column {feature.name!r} reaches {max(most, -least):g}, which is too large to scale. "
+            "Divide it by a power of ten."
+        )
+    feature.offset, feature.spread = float(offset), float(spread) or 1.0
+
+
+def _matrix(
+    features: list[Feature], data: list[NDArray[Any]], kept: NDArray[np.bool_], report: Report
+) -> Matrix:
+    edges = np.cumsum([0, *(len(feature.names) for feature in features)]).tolist()
+    X = np.empty((np.count_nonzero(kept), edges[-1]))
+    report.n_left_out = len(kept) - len(X)
+    step, done = max(BLOCK_VALUES // edges[-1], 256), 0
+    for start in range(0, len(kept), step):
+        rows = slice(start, start + step)
+        block = np.empty((edges[-1], len(wanted := kept[rows])))
+        for place, (feature, values) in enumerate(zip(features, data, strict=True)):
+            feature.encode(values[rows], block[edges[place] : edges[place + 1]])
+        block = block if wanted.all() else block[:, wanted]
+        X[done : done + block.shape[1]] = block.T
+        done += block.shape[1]
+    return X

@@ -1,0 +1,100 @@
+"""Which columns hold quantities worth clustering."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_fast.tables._cells import DATE, PADDED, fold
+from kmeans_fast.tables._table import Column, Table
+
+MOST_BLANK = 0.2
+FEW_VALUES = 10
+# Matched against a name's words. The first kind names an id even if its values repeat.
+ID_NAME = re.compile(
+    r"^id\b|\b((cust|customer|user|client|member|order|account|product|row)?id|uuid|guid|ssn"
+    r"|zip|zipcode|postcode|(zip|post|postal|area) code|plz|(tele)?phone( number| no)?)$"
+)
+SERIAL_NAME = re.compile(
+    r"\b(no|nr|num|number|key|code|index|row|rownames|unnamed 0)$|^(column 1)?$"
+)
+DATE_NAME = re.compile(r"^(date|dt)\b|\b(date|datetime|timestamp|dob|at)$")
+LABEL_NAME = re.compile(r"cluster( \d+)?")
+
+
+def reason_to_skip(table: Table, column: Column) -> str | None:
+    """None for a column of quantities, even one with stray words, which must then be settled."""
+    words = _words(column.name)
+    if column.kind:
+        return column.kind
+    if column.values is None:
+        texts = [cell for cell in column.cells(table.sample) if isinstance(cell, str)]
+        filled = [text for text in texts if fold(text) not in table.blanks]
+        if table.share_of_numbers(column) < 0.5:
+            return "date" if 2 * sum(map(bool, map(DATE.match, filled))) > len(filled) else "text"
+        if any(map(PADDED.fullmatch, filled)):
+            return "id"
+    values, strays, _ = table.read(column)
+    known = known_values(values)
+    if table.n_rows - len(known) - len(strays) > MOST_BLANK * table.n_rows:
+        return "blank"
+    if len(known) and _are_whole(known):
+        if LABEL_NAME.fullmatch(words):
+            return "label"
+        if _are_dates(known, words):
+            return "date"
+        if ID_NAME.search(words) or _are_serial(known, words):
+            return "id"
+    return "constant" if not len(strays) and known.min() == known.max() else None
+
+
+def may_be_codes(values: NDArray[Any]) -> bool:
+    """Whole numbers with only a few values, which repeat."""
+    for some in (known_values(values[:1000]), values):
+        distinct = np.unique(some)
+        if len(distinct) > FEW_VALUES or not _are_whole(distinct):
+            return False
+    return 2 * len(distinct) <= len(values)
+
+
+def known_values(values: NDArray[Any]) -> NDArray[Any]:
+    gaps = np.isnan(values)
+    return values[~gaps] if gaps.any() else values
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _are_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "f" or all(
+        (some == np.rint(some)).all() for some in (values[:100], values)
+    )
+
+
+def _are_dates(values: NDArray[Any], words: str) -> bool:
+    """Written as 20240131, or named as dates and counted in a spreadsheet's days or in seconds."""
+    least = float(values.min())
+    if least >= 1900_01_01 and values.max() <= 2100_12_31:
+        month, day = np.divmod(values % 10_000, 100)
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
+            return True
+    return least >= 10_000 and bool(DATE_NAME.search(words))
+
+
+def _are_serial(values: NDArray[Any], words: str) -> bool:
+    """No value repeats, where a quantity's would, or the name or the length says why not."""
+    n, least, most = len(values), float(values.min()), float(values.max())
+    span = most - least + 1
+    # Of 50 values drawn from 150, two are equal 9,999 times in 10,000.
+    crowded = (n >= 50 and span <= 3 * n) or (n >= 5 and span == n and (np.diff(values) == 1).all())
+    named = SERIAL_NAME.search(words) and (words != "column 1" or (values[1:] > values[:-1]).all())
+    long = n >= 20 and least >= 1e8 and len(f"{least:.0f}") == len(f"{most:.0f}")
+    if n < 3 or span < n - n // 50 or not (crowded or named or long):
+        return False
+    # A few rows that were exported twice do not make an id a quantity.
+    ordered = np.sort(values)
+    return np.count_nonzero(ordered[1:] == ordered[:-1]) <= n // 50

@@ -1,0 +1,181 @@
+"""Named columns from any source, and their reading as numbers or categories."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_fast._types import Indices
+from kmeans_fast.tables._cells import BLANKS, WORD, Cell, as_cell, category_of, fold, read_number
+
+SAMPLE_SIZE = 2000
+ALL = slice(None)
+
+
+class Reading(NamedTuple):
+    values: NDArray[Any]  # NaN at blanks and at strays
+    strays: Indices  # the rows that hold neither a blank nor a finite number
+    decimal: str | None = None  # the mark, if one was needed
+
+
+@dataclass(eq=False)
+class Column:
+    """Holds `values` if its source stores numbers, and otherwise `fetch`es cells on demand."""
+
+    name: str
+    values: NDArray[Any] | None = None
+    fetch: Callable[[slice], Iterable[object]] | None = None
+    kind: str | None = None  # "date" or "text", if its type says that it holds no quantities
+
+    def cells(self, rows: slice = ALL) -> list[Cell]:
+        if self.values is not None:
+            return [*map(as_cell, self.values[rows].tolist())]
+        assert self.fetch is not None
+        return [cell if type(cell) is str else as_cell(cell) for cell in self.fetch(rows)]
+
+    def first(self, n_rows: int) -> Column:
+        if self.values is not None:
+            return Column(self.name, self.values[:n_rows])
+        return Column(
+            self.name, None, lambda rows: self.cells(slice(*rows.indices(n_rows))), self.kind
+        )
+
+
+def keyword(name: str, value: object) -> str:
+    return f"{name}={value!r}".replace(", Ellipsis]", ", ...]")
+
+
+@dataclass(eq=False)
+class Table:
+    columns: list[Column]
+    n_rows: int
+    na_values: Sequence[object] = ()
+    decimal: str | None = None  # as the user gave it
+    place: Callable[[int], str] = "row {}".format
+    spell: Callable[[str, Any], str] = keyword  # how this user writes an option
+    library: str | None = None
+    _readings: dict[Column, Reading] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        taken: set[str] = set()
+        for position, column in enumerate(self.columns, 1):
+            column.name = unused_name(column.name.strip() or f"column {position}", taken)
+            taken.add(column.name)
+        self.blanks = BLANKS | {fold(as_cell(value)) for value in self.na_values}
+        numbers = (read_number(as_cell(value)) or WORD for value in self.na_values)
+        self.sentinels = [number.point for number in numbers if number is not WORD]
+        self.sample = slice(None, None, 1 + self.n_rows // SAMPLE_SIZE)
+
+    def find(self, name: object, wanted_by: str) -> Column:
+        """By its exact name, or by one that differs only in case, spaces and underscores."""
+        for form in (str, lambda text: re.sub(r"[\s_]", "", fold(str(text)))):
+            found = [column for column in self.columns if form(column.name) == form(name)]
+            if len(found) == 1:
+                return found[0]
+        names = ", ".join(repr(column.name) for column in self.columns[:30])
+        raise ValueError(
+            f"There is no column {name!r}, which {wanted_by}. "
+            f"Check its spelling against {names}{', ...' * (len(self.columns) > 30)}."
+        )
+
+    def read(self, column: Column, usual_decimal: str | None = None) -> Reading:
+        if column not in self._readings:
+            values, decimal = column.values, None
+            if values is None:
+                values, decimal = self._parse(column, usual_decimal)
+            if self.sentinels:
+                values = np.where(np.isin(values, self.sentinels), np.nan, values)
+            if len(strays := np.flatnonzero(np.isinf(values))):
+                values = np.where(np.isinf(values), np.nan, values)
+            self._readings[column] = Reading(values, strays, decimal)
+        return self._readings[column]
+
+    def numbers(self, column: Column, remedy: str, decimal: str | None = None) -> NDArray[Any]:
+        """The column's values, with NaN at blanks. Any other cell is an error."""
+        values, strays, _ = self.read(column, decimal)
+        if len(strays):
+            row, more = int(strays[0]), len(strays) - 1
+            cell = str(column.cells(slice(row, row + 1))[0])
+            raise ValueError(
+                f"Column {column.name!r} has {cell[:60]!r} at {self.place(row)}"
+                f"{f' (and {more:,} more)' * (more > 0)}, where a finite number in the form of "
+                f"the others is needed. Correct it, or call it missing with "
+                f"{self.spell('na_values', [cell[:60]])}{remedy}."
+            )
+        return values
+
+    def categories(self, column: Column) -> tuple[list[str], Indices]:
+        """The sorted categories, and each row's place among them, or -1 for a blank."""
+        cells = column.cells()
+        named = {cell: category_of(cell, self.blanks) for cell in set(cells)}
+        names = sorted({name for name in named.values() if name is not None})
+        places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
+        codes = {cell: places.get(name, -1) for cell, name in named.items()}
+        return names, np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells))
+
+    def share_of_numbers(self, column: Column) -> float:
+        """Among a sample of the cells that are not blank; 1 if there are none."""
+        if column.values is not None:
+            return 1.0
+        counts = Counter(column.cells(self.sample))
+        numbers = [(read_number(cell, self.blanks), count) for cell, count in counts.items()]
+        filled = sum(count for number, count in numbers if number is not None)
+        return 1 - sum(count for number, count in numbers if number is WORD) / max(filled, 1)
+
+    @cached_property
+    def shown_decimal(self) -> str | None:
+        """The decimal mark, if some cells can be read with only one, and all those agree."""
+        marks = set()
+        for column in self.columns:
+            if column.values is None and self.share_of_numbers(column) >= 0.5:
+                for cell in set(column.cells(self.sample)):
+                    point, comma, _ = read_number(cell) or WORD
+                    if (point == point) != (comma == comma):
+                        marks.add("." if point == point else ",")
+        return marks.pop() if len(marks) == 1 else None
+
+    def _parse(self, column: Column, usual: str | None) -> tuple[NDArray[Any], str | None]:
+        """Strays become infinite. One decimal mark and one currency serve the whole column."""
+        cells = column.cells()
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
+        numbers = [read_number(cell, self.blanks) for cell in places]
+        points, commas, currencies = zip(*(number or WORD for number in numbers), strict=True)
+        point, comma = np.array(points), np.array(commas)
+        lead = int(np.isnan(comma).sum() - np.isnan(point).sum())
+        decimal = self.decimal or ("." if lead > 0 else "," if lead < 0 else None)
+        if decimal is None and (doubtful := np.abs(point - comma) > 0).any():
+            decimal = self.shown_decimal or usual or "."
+            texts = [str(cell) for cell, doubt in zip(places, doubtful, strict=True) if doubt]
+            # A program that writes 12.500 for a fraction would write 7.000, and not 7.
+            grouped = any(text.endswith("0") for text in texts) and (point == comma).any()
+            if not (self.shown_decimal or usual) and (grouped or "," in "".join(texts)):
+                raise ValueError(
+                    f"Column {column.name!r} has {texts[0]!r} at "
+                    f"{self.place(int(doubtful[codes].argmax()))}, which may be a fraction or "
+                    f"thousands. Name the decimal mark with {self._decimal_option()}."
+                )
+        values = comma if decimal == "," else point
+        values[np.isnan(values) & [number is not None for number in numbers]] = np.inf
+        if len(units := Counter(filter(None, currencies))) > 1:
+            values[~np.isin(currencies, ["", units.most_common(1)[0][0]])] = np.inf
+        return values[codes], decimal
+
+    def _decimal_option(self) -> str:
+        options = f"{self.spell('decimal', '.')} or {self.spell('decimal', ',')}"
+        return options + " when you read the file" * (self.library is not None)
+
+
+def unused_name(name: str, taken: Iterable[str]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
