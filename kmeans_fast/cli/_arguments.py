@@ -82,7 +82,6 @@ def _add_columns(add: Callable[..., object]) -> None:
     scales = ("standard", "robust", "minmax", "log", "none")
     add("--scale", choices=scales, default="standard", help="default: standard")
     add("--missing", choices=("drop", "median"), default="drop", help="default: drop the row")
-    add("--na-values", action="append", metavar="TEXT", help="a word or number that means missing")
 
 
 def _add_clustering(add: Callable[..., object]) -> None:
@@ -99,6 +98,7 @@ def _add_clustering(add: Callable[..., object]) -> None:
 def _add_reading(add: Callable[..., object]) -> None:
     add("--separator", metavar="CHAR", type=_separator, help="one character, or tab")
     add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    add("--na-values", action="append", metavar="TEXT", help="a word or number that means missing")
     add("--encoding", type=_encoding, help="such as cp1250 or shift_jis")
     add("--header-row", metavar="N", type=_line, help="the line with the names, or 0 for none")
     add("--skip-rows", metavar="N,M", type=_lines, default=(), help="lines that are not data")

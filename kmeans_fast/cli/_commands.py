@@ -92,9 +92,8 @@ class Run:
         model.verbose = model._kmeans.verbose = 0
         self._describe(model)
         if "plot" in self.files:
-            labels, names = model.labels_[prepared.kept], map(plain, model.feature_names_in_)
-            suffix = " (scaled)" if model.scale else ""
-            names = [name + suffix for name in names]
+            labels, suffix = model.labels_[prepared.kept], " (scaled)" if model.scale else ""
+            names = [plain(name) + suffix for name in model.feature_names_in_]
             self._draw("clusters", prepared.X, labels, model.cluster_centers_, feature_names=names)
         if "save" in self.files:
             self.subject = self.arguments.save
@@ -110,7 +109,7 @@ class Run:
                 "table. Give one from kmeans-fast fit --save, or a saved TableKMeans."
             )
         model._kmeans.n_threads = self.arguments.n_threads
-        self.arguments.na_values = as_list(model.na_values)
+        self.arguments.na_values = as_list(model.na_values) + as_list(self.arguments.na_values)
         prepared = model._prepare_again(self._read())
         self._report(prepared)
         labels = model._label(prepared)
@@ -172,7 +171,7 @@ class Run:
     def _report(self, prepared: Prepared) -> None:
         self.facts |= asdict(prepared.report)
         self.lines += prepared.report.lines(flag)
-        places = [int(self.source.lines[row]) for row in np.flatnonzero(~prepared.kept)]
+        places = [int(self.source.lines[row]) for row in np.flatnonzero(~prepared.kept).tolist()]
         self.facts["left_out"] = places
         if places:
             listed = ", ".join(map(str, places[:10])) + ", ..." * (len(places) > 10)
@@ -189,7 +188,7 @@ class Run:
             "ks": sweep.ks.tolist(),
             "wcss": sweep.wcss.tolist(),
             "scores": {
-                name: np.where(np.isfinite(scores), scores, None).tolist()
+                name: [score if np.isfinite(score) else None for score in scores.tolist()]
                 for name, scores in sweep.scores.items()
             },
             "picks": sweep.picks,

@@ -53,7 +53,7 @@ class Feature:
         if not self.log:
             return values
         values = values.astype(np.float64)
-        return np.copysign(np.log1p(np.abs(values)), values)
+        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
     def decode(self, scaled: Vector) -> Vector:
         values = scaled * self.spread + self.offset
@@ -112,7 +112,7 @@ def prepare_again(
     for feature in features:
         column = table.find(feature.name, "the model was fitted on")
         if feature.categories is None:
-            data.append(table.numbers(column, " when fitting", feature.decimal))
+            data.append(table.numbers(column, "", feature.decimal))
         else:
             names, codes = table.categories(column)
             places = {name: place for place, name in enumerate(feature.categories)}

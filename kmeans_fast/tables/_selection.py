@@ -13,14 +13,13 @@ from kmeans_fast.tables._table import Column, Table
 
 MOST_BLANK = 0.2
 FEW_VALUES = 10
-# Matched against a name's words. The first kind names an id even if its values repeat.
+# These are matched against a name's words. An `ID_NAME` holds even if its values repeat.
+_THING = "(cust|customer|user|client|member|order|account|invoice|product|row)"
 ID_NAME = re.compile(
-    r"^id\b|\b((cust|customer|user|client|member|order|account|product|row)?id|uuid|guid|ssn"
+    rf"^id\b|\b({_THING}?id|{_THING} ?(no|nr|number|key|code)|uuid|guid|ssn|sku"
     r"|zip|zipcode|postcode|(zip|post|postal|area) code|plz|(tele)?phone( number| no)?)$"
 )
-SERIAL_NAME = re.compile(
-    r"\b(no|nr|num|number|key|code|index|row|rownames|unnamed 0)$|^(column 1)?$"
-)
+SERIAL_NAME = re.compile(rf"\b(no|nr|key)$|^({_THING}|number|index|rownames|unnamed 0)$")
 DATE_NAME = re.compile(r"^(date|dt)\b|\b(date|datetime|timestamp|dob|at)$")
 LABEL_NAME = re.compile(r"cluster( \d+)?")
 
@@ -35,7 +34,9 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
         filled = [text for text in texts if fold(text) not in table.blanks]
         if table.share_of_numbers(column) < 0.5:
             return "date" if 2 * sum(map(bool, map(DATE.match, filled))) > len(filled) else "text"
-        if any(map(PADDED.fullmatch, filled)):
+        widths = [len(text.strip()) for text in filled]
+        padded = {len(text.strip()) for text in filled if PADDED.fullmatch(text)}
+        if any(width > 2 and widths.count(width) >= 0.9 * len(widths) for width in padded):
             return "id"
     values, strays, _ = table.read(column)
     known = known_values(values)
@@ -46,7 +47,12 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
             return "label"
         if _are_dates(known, words):
             return "date"
-        if ID_NAME.search(words) or _are_serial(known, words):
+        is_code = words.split()[-1:] == ["code"] and not may_be_codes(known)
+        if (
+            is_code
+            or ID_NAME.search(words)
+            or _are_serial(known, words, column is table.columns[0])
+        ):
             return "id"
     return "constant" if not len(strays) and known.min() == known.max() else None
 
@@ -85,16 +91,16 @@ def _are_dates(values: NDArray[Any], words: str) -> bool:
     return least >= 10_000 and bool(DATE_NAME.search(words))
 
 
-def _are_serial(values: NDArray[Any], words: str) -> bool:
-    """No value repeats, where a quantity's would, or the name or the length says why not."""
+def _are_serial(values: NDArray[Any], words: str, is_first: bool) -> bool:
+    """No value repeats, where a quantity's would, or the name, order or length is an id's."""
     n, least, most = len(values), float(values.min()), float(values.max())
     span = most - least + 1
     # Of 50 values drawn from 150, two are equal 9,999 times in 10,000.
     crowded = (n >= 50 and span <= 3 * n) or (n >= 5 and span == n and (np.diff(values) == 1).all())
-    named = SERIAL_NAME.search(words) and (words != "column 1" or (values[1:] > values[:-1]).all())
+    leading = is_first and n >= 20 and (values[1:] > values[:-1]).all()
     long = n >= 20 and least >= 1e8 and len(f"{least:.0f}") == len(f"{most:.0f}")
-    if n < 3 or span < n - n // 50 or not (crowded or named or long):
+    if n < 3 or span < n - n // 50 or not (crowded or leading or long or SERIAL_NAME.search(words)):
         return False
     # A few rows that were exported twice do not make an id a quantity.
     ordered = np.sort(values)
-    return np.count_nonzero(ordered[1:] == ordered[:-1]) <= n // 50
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1])) <= n // 50
