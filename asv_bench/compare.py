@@ -1,7 +1,9 @@
 """Race kmeans_fast against other libraries and print one Markdown table.
 
 A ratio is the fastest peer's time over ours, through the public call. WCSS is recomputed in
-float64 over all rows. Limit the threads with taskset.
+float64 over all rows; for the cosine and manhattan tasks it is their own objective. The quick task
+is MiniBatchKMeans against each peer's approximate mode at its defaults. Limit the threads with
+taskset.
 """
 
 import argparse
@@ -28,14 +30,21 @@ PEERS = {
     "transform": ["scikit-learn"],
     "sweep": ["scikit-learn", "intelex"],
     "silhouette": ["scikit-learn"],
+    "sparse-lloyd": ["scikit-learn", "scikit-learn-elkan", "intelex"],
+    "sparse-fit": ["scikit-learn", "intelex"],
+    "cosine": ["faiss", "euclidean"],
+    "manhattan": ["reference"],
+    "quick": ["scikit-learn", "faiss", "superkmeans"],
+    "bisect": ["scikit-learn"],
 }
 # Below this many rows the time is call overhead, so only peers that validate input set the ratio.
 _FEW_ROWS = 200
 _BARE_PEERS = ("faiss", "superkmeans")  # which take no sparse rows either
+_TASKS_WITH_OWN_STARTS = ("fit", "sparse-fit", "quick", "bisect")
 _COLUMNS = (
     *("Task", "Workload", "Fastest peer", "Peer (ms)", "Ours (ms)", "Ratio"),
     *("Our WCSS", "Peer WCSS", "Ours vs lowest", "Iterations (ours/peer)"),
-    *("Ours vs peer (mean/worst k)", "Silhouette (ours/peer)"),
+    *("Ours vs peer (mean/worst k)", "Silhouette (ours/peer)", "Time vs Euclidean"),
 )
 
 
@@ -78,6 +87,7 @@ class _Heat:
         self.task, self.workload = task, workload
         self.ours = result(OURS)
         self.peers = {name: found for name in PEERS[task] if (found := result(name))}
+        self.euclidean = self.peers.pop("euclidean", None)
         self.few_rows = workload.rows().shape[0] < _FEW_ROWS
         rivals = [name for name in self.peers if not (self.few_rows and name in _BARE_PEERS)]
         self.fastest = min(rivals, key=lambda name: self.peers[name].seconds, default=None)
@@ -97,7 +107,7 @@ class _Heat:
                 row["Fastest peer"] += f" (faiss {_milliseconds(self.peers['faiss'])})"
         if self.ratio:
             row["Ratio"] = markdown.figure(self.ratio)
-        if self.task == "fit" and self.ours and self.peers:
+        if self.task in _TASKS_WITH_OWN_STARTS and self.ours and self.peers:
             lowest = min(result.wcss for result in self.peers.values())
             row["Ours vs lowest"] = f"{self.ours.wcss / lowest - 1:+.2%}" if lowest else ""
         if self.ours and self.ours.curve and peer and peer.curve:
@@ -105,6 +115,8 @@ class _Heat:
             row["Ours vs peer (mean/worst k)"] = f"{fmean(ratios) - 1:+.2%}/{max(ratios) - 1:+.2%}"
         if self.ours and self.ours.score is not None and peer:
             row["Silhouette (ours/peer)"] = f"{self.ours.score:.7f}/{peer.score:.7f}"
+        if self.ours and self.euclidean:
+            row["Time vs Euclidean"] = markdown.figure(self.ours.seconds / self.euclidean.seconds)
         counts = [result.n_iter if result else None for result in (self.ours, peer)]
         if any(counts):
             row["Iterations (ours/peer)"] = "/".join(str(count or "-") for count in counts)

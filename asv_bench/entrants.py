@@ -46,7 +46,7 @@ class Entrant:
         return import_module(self.module)
 
     def prepare(self, task: str, problem: Problem) -> Call:
-        call: Call = getattr(self, task)(problem)
+        call: Call = getattr(self, task.removeprefix("sparse-"))(problem)
         return call
 
 
@@ -55,12 +55,13 @@ class Estimator(Entrant):
 
     class_name = "KMeans"
 
-    def _fit(self, X: Array, n_clusters: int, **options: Any) -> Call:
-        estimator = getattr(self.library, self.class_name)
+    def _fit(self, X: Array, n_clusters: int, class_name: str = "", **options: Any) -> Call:
+        estimator = getattr(self.library, class_name or self.class_name)
 
         def call() -> Answer:
             model = estimator(n_clusters=n_clusters, **options, **self.options).fit(X)
-            return Answer(model.cluster_centers_, model.labels_, int(model.n_iter_))
+            n_iter = int(getattr(model, "n_iter_", 0))
+            return Answer(model.cluster_centers_, model.labels_, n_iter)
 
         return call
 
@@ -69,12 +70,20 @@ class Estimator(Entrant):
         model = self.library.KMeans(len(centers), init=centers, n_init=1, max_iter=1)
         return model.fit(np.repeat(centers, 2, axis=0))
 
-    def lloyd(self, problem: Problem) -> Call:
+    def lloyd(self, problem: Problem, **options: Any) -> Call:
         X, start = problem.X, problem.centers
-        return self._fit(X, len(start), init=start, n_init=1, max_iter=N_ITER, tol=0)
+        return self._fit(X, len(start), init=start, n_init=1, max_iter=N_ITER, tol=0, **options)
 
     def fit(self, problem: Problem) -> Call:
         return self._fit(problem.X, len(problem.centers), random_state=problem.seed)
+
+    def quick(self, problem: Problem) -> Call:
+        k = len(problem.centers)
+        return self._fit(problem.X, k, "MiniBatchKMeans", random_state=problem.seed)
+
+    def bisect(self, problem: Problem) -> Call:
+        k = len(problem.centers)
+        return self._fit(problem.X, k, "BisectingKMeans", random_state=problem.seed)
 
     def predict(self, problem: Problem) -> Call:
         X, centers = problem.X, problem.centers
@@ -118,6 +127,29 @@ class Ours(Estimator):
         assign = self.library.assign
         return lambda: Answer(centers, assign(X, centers)[0])
 
+    def cosine(self, problem: Problem) -> Call:
+        return self.lloyd(problem, metric="cosine")
+
+    def manhattan(self, problem: Problem) -> Call:
+        return self.lloyd(problem, metric="manhattan")
+
+
+class Euclidean(Estimator):
+    """Our Euclidean iterations, beside which the cosine ones are timed."""
+
+    cosine = Estimator.lloyd
+
+
+class Reference(Entrant):
+    def manhattan(self, problem: Problem) -> Call:
+        lloyd = self.library.lloyd
+
+        def call() -> Answer:
+            result = lloyd(problem.X, problem.centers, max_iter=N_ITER, metric="manhattan")
+            return Answer(result.centers, result.labels, result.n_iter)
+
+        return call
+
 
 class Breathing(Estimator):
     class_name = "BKMeans"
@@ -129,7 +161,7 @@ def _as_float32(problem: Problem) -> tuple[Array, Array]:
 
 
 class Faiss(Entrant):
-    def lloyd(self, problem: Problem) -> Call:
+    def lloyd(self, problem: Problem, **options: Any) -> Call:
         """It stops when its float32 objective repeats, which can be before the labels settle.
 
         That can only favour it, whereas forcing it on would penalise it where all converge.
@@ -139,8 +171,22 @@ class Faiss(Entrant):
         all_rows = {"min_points_per_centroid": 1, "max_points_per_centroid": len(X)}
 
         def call() -> Answer:
-            model = kmeans(X.shape[1], len(start), niter=N_ITER, **all_rows)
+            model = kmeans(X.shape[1], len(start), niter=N_ITER, **all_rows, **options)
             model.train(X, init_centroids=start)
+            return Answer(model.centroids, model.assign(X)[1], len(model.obj))
+
+        return call
+
+    def cosine(self, problem: Problem) -> Call:
+        return self.lloyd(problem, spherical=True)
+
+    def quick(self, problem: Problem) -> Call:
+        X, start = _as_float32(problem)
+        kmeans = self.library.Kmeans
+
+        def call() -> Answer:
+            model = kmeans(X.shape[1], len(start))
+            model.train(X)
             return Answer(model.centroids, model.assign(X)[1], len(model.obj))
 
         return call
@@ -166,6 +212,17 @@ class SuperKMeans(Entrant):
 
         return call
 
+    def quick(self, problem: Problem) -> Call:
+        X, start = _as_float32(problem)
+        kmeans = self.library.SuperKMeans
+
+        def call() -> Answer:
+            model = kmeans(*start.shape)
+            centers = model.train(X)
+            return Answer(centers, model.assign(X, centers))
+
+        return call
+
 
 class Ckwrap(Entrant):
     def fit(self, problem: Problem) -> Call:
@@ -182,6 +239,8 @@ ENTRANTS = {
     OURS: Ours(OURS, OURS),
     "refine=None": Ours(OURS, OURS, refine=None),
     "refine=deep": Ours(OURS, OURS, refine="deep"),
+    "euclidean": Euclidean(OURS, OURS),
+    "reference": Reference(OURS, f"{OURS}.reference"),
     "scikit-learn": Estimator("scikit-learn", "sklearn.cluster"),
     "scikit-learn-elkan": Estimator("scikit-learn", "sklearn.cluster", algorithm="elkan"),
     "intelex": Estimator("scikit-learn-intelex", "sklearnex.cluster"),

@@ -48,7 +48,7 @@ def _measure(
         return Result(seconds, curve[-1], curve=curve)
     labels = answer.labels if answer.distances is None else answer.distances.argmin(axis=1)
     found = None if y is None else scores.share_found(problem.X, y, answer.centers)
-    wcss = scores.wcss(problem.X, answer.centers, labels)
+    wcss = scores.objective(problem.X, answer.centers, labels, metric=task)
     return Result(seconds, wcss, answer.n_iter, found, score=answer.score)
 
 
@@ -67,6 +67,8 @@ def _warm_up(entrant: str, task: str, problem: Problem) -> None:
 def speed(entrant: str, task: str, workload: Workload) -> Result:
     """Time one task on one workload."""
     X = workload.load()
+    if task == "cosine":
+        X = scores.unit_rows(X)  # as faiss needs; the Euclidean run then does much the same work
     if task in TASKS_WITH_CENTERS:
         problem = Problem(X, workload.trained_centers())
     else:

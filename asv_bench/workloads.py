@@ -159,11 +159,27 @@ GRID = [
     )
 ]
 
+
+def _named(*names: str) -> list[Workload]:
+    return [workload for workload in MAIN if workload.name in names]
+
+
 # The main workloads of the tasks that have their own. A sweep runs from 1 to `n_clusters`.
 _SWEEP_ENDS = {"small": 20, "pixels": 16, "table": 10}
 OWN = {
     "sweep": [replace(w, n_clusters=_SWEEP_ENDS[w.name]) for w in MAIN if w.name in _SWEEP_ENDS],
     "silhouette": [_generated("blobs:20000x16:k=8:f64")],
+    "sparse-lloyd": TFIDF,
+    "sparse-fit": TFIDF,
+    "cosine": _named("uniform", "features", "fashion-10", "fashion-256"),
+    # The reference is slow, so these are small.
+    "manhattan": [
+        *_named("small"),
+        _generated("blobs:100000x2:k=32:f64"),
+        _generated("blobs:10000x128:k=32:f32"),
+    ],
+    "quick": _named("pixels", "codebook", "features", "fashion-256", "embeddings"),
+    "bisect": _named("small", "pixels", "table", "features", "fashion-10", "fashion-256"),
 }
 
 

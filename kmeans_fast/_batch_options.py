@@ -27,7 +27,7 @@ INITS = ("auto", *METHODS)
 BATCH_SIZE, MAX_NO_IMPROVEMENT = 1024, 10  # scikit-learn's defaults
 START_ROWS_PER_CLUSTER, LEAST_START_ROWS = 32, 2048
 # Multiply-adds in a pass. With fewer, k-means++ ends before the first rounds of splits would.
-LEAST_WORK_TO_DIVIDE = 1_000_000
+LEAST_WORK_TO_DIVIDE = 4_000_000
 
 
 class BatchOptions(NamedTuple):
@@ -139,6 +139,6 @@ def make_start(sample: _core.Rows, sampler: Sampler, options: BatchOptions) -> M
     init, k = options.init, options.k
     if is_auto(init):
         if sample.n * k * (row_length(sample) + 8) >= LEAST_WORK_TO_DIVIDE:
-            return divide(sample, k)
+            return divide(sample, k, is_sample=sample is not sampler.rows)
         init = "k-means++"
     return draw_start(init, sample, k, sampler.stream)(sample)

@@ -12,11 +12,11 @@ from kmeans_fast._subsets import assigned, nearest, take, weigh
 from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
-NOISE = 2  # rows' worth of scatter that a split gains by chance
+NOISE = 2  # rows' worth of scatter that a split gains by chance, which other rows will not share
 MOST_RESCUES = 16  # rounds, in each of which a cluster can give up one far group
 
 
-def divide(rows: _core.Rows, k: int) -> Matrix:
+def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
     """Grow k centres from one, by rounds of the best splits with a step of Lloyd's between.
 
     They are means, which in many dimensions start far lower than the rows that k-means++ picks.
@@ -27,7 +27,8 @@ def divide(rows: _core.Rows, k: int) -> Matrix:
         engine.update_once()
         gains, _, halves, _ = engine.survey()
         sizes, wcss = engine.describe_clusters()
-        merits = np.where(gains > 0, gains - NOISE * wcss / np.maximum(sizes - 1, 1), -np.inf)
+        chance = NOISE * is_sample * wcss / np.maximum(sizes - 1, 1)
+        merits = np.where(gains > 0, gains - chance, -np.inf)
         chosen = np.argsort(-merits, kind="stable")[: min(k - count, math.ceil(GROWTH * count))]
         centers = np.concatenate([engine.copy_centers(), halves[chosen, 1]])
         centers[chosen] = halves[chosen, 0]

@@ -21,7 +21,8 @@ GROWTH = 4
 ENOUGH_ROWS_PER_CLUSTER, MOST_ROWS_PER_CLUSTER = 128, 4096
 # A batch may take as long as the final labelling, or this many multiply-adds if that is more.
 FREE_WORK = 2e8
-LEAST_STEPS, MOST_STEPS, MOST_SWAP_ROUNDS = 2, 30, 4
+LEAST_STEPS, MOST_STEPS = 2, 30
+STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS = 4, 4
 FEW_STEPS = 3  # too few to repay bounds, so each starts afresh
 TOL, SWAP_TOL = 5e-4, 3e-3  # of WCSS, gained by a step and by a round of swaps
 SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
@@ -43,7 +44,7 @@ class GrowingBatches:
             engine = self.improve(assigned(batch, centers))
             centers = engine.copy_centers()
         if engine is None:
-            return self.improve(assigned(rows, centers))
+            return self.improve(assigned(rows, centers), least_steps=STEPS_PER_SWAP_ROUND)
         is_rough = engine.rows.n < ENOUGH_ROWS_PER_CLUSTER * options.k or engine.n_empty
         if not (is_rough or options.compute_labels):
             return engine
@@ -75,7 +76,7 @@ class GrowingBatches:
         """Lloyd's steps and sure swaps, for as long as the batch's share of the time lasts."""
         affordable = max(self.rows.n, FREE_WORK / self.row_work) / engine.rows.n
         n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
-        n_rounds = min(n_steps // 4, MOST_SWAP_ROUNDS)
+        n_rounds = min(n_steps // STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS)
         self.descend(engine, n_steps - n_rounds)
         for _ in range(n_rounds):
             if not self.converged or (centers := swapped(engine)) is None:
@@ -83,7 +84,7 @@ class GrowingBatches:
             before = engine.wcss()
             engine.move(centers)
             engine.lloyd(0, 0)
-            self.descend(engine, max(1, n_steps // 4))
+            self.descend(engine, n_steps // STEPS_PER_SWAP_ROUND)
             if engine.wcss() > (1 - SWAP_TOL) * before:
                 break
         if self.options.show:
