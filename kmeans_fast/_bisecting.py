@@ -7,7 +7,7 @@ from typing import Literal, Self
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import INITS, check_shared_options
+from kmeans_fast._batch_options import INITS, check_shared_options, is_auto
 from kmeans_fast._bisection import Tree
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution, warn_if_unfinished
@@ -34,8 +34,7 @@ class BisectingKMeans(Model):
     """Clusters found by splitting one cluster in two, again and again.
 
     The centres are the means of the tree's leaves, from left to right. Labels and `predict` give
-    the nearest centre, where scikit-learn's follow the tree. The split of a large cluster is
-    fitted on a weighted sample of it.
+    the nearest centre, where scikit-learn's follow the tree.
 
     Parameters
     ----------
@@ -47,8 +46,11 @@ class BisectingKMeans(Model):
         Starts for each split, of which the lowest WCSS is kept. After ``"auto"``, the others are
         by k-means++.
     random_state : int, RandomState or Generator, optional
-    max_iter, tol
-        As in `KMeans`, for each split.
+    max_iter : int
+        Iterations allowed in one split.
+    tol : float or "auto"
+        As in `KMeans`, for each split. ``"auto"`` stops once an iteration gains less than 0.1% of
+        the cluster's WCSS.
     verbose : int
         If positive, print progress.
     copy_x, algorithm
@@ -77,7 +79,7 @@ class BisectingKMeans(Model):
         random_state: Seed = None,
         max_iter: int = 300,
         verbose: int = 0,
-        tol: float = 1e-4,
+        tol: float | Literal["auto"] = "auto",
         copy_x: bool = True,
         algorithm: Literal["auto", "lloyd", "elkan"] = "auto",
         bisecting_strategy: Literal["biggest_inertia", "largest_cluster"] = "biggest_inertia",
@@ -102,7 +104,7 @@ class BisectingKMeans(Model):
         stream = open_stream(self.random_state, shared_with_user=callable(self.init))
         with Guard(rows.array), Progress(options.verbose) as progress:
             by_size = self.bisecting_strategy == "largest_cluster"
-            tree = Tree(rows, options._replace(show=progress.show), by_size, stream)
+            tree = Tree(rows, options._replace(show=progress.show), stream, by_size, is_auto(self.tol))
             solution = read_solution(assigned(rows, tree.grow(k)), tree.n_iter)
             if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
                 raise _core.OutOfRange
@@ -127,7 +129,7 @@ class BisectingKMeans(Model):
             init=self.init,
             n_init=check_count(self.n_init, "n_init"),
             max_iter=min(check_count(self.max_iter, "max_iter"), MOST_ITERATIONS),
-            tol=check_tolerance(self.tol),
+            tol=0 if is_auto(self.tol) else check_tolerance(self.tol),
             refine=None,
             random_state=self.random_state,
             verbose=bool(self.verbose),

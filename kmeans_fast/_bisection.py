@@ -13,49 +13,36 @@ from kmeans_fast import _core
 from kmeans_fast._growth import OUTLYING
 from kmeans_fast._options import Options
 from kmeans_fast._seeding import draw_start
-from kmeans_fast._steps import cluster_means
-from kmeans_fast._subsets import (
-    MOST_VALUES,
-    assigned,
-    gather,
-    nearest,
-    row_length,
-    stratified,
-    take,
-)
-from kmeans_fast._types import Indices, Labels, Matrix, Random, Vector
+from kmeans_fast._subsets import MOST_VALUES, assigned, gather, row_length, take
+from kmeans_fast._types import Indices, Matrix, Random
+from kmeans_fast._validation import is_mapped
 
-# A split is fitted on a coreset of this many rows if the cluster has twice as many. More features
-# need more rows, or noise passes for a direction to split along.
-CORESET_ROWS, CORESET_ROWS_PER_FEATURE = 4096, 4
+AUTO_TOL = 1e-3  # of the cluster's WCSS, gained by an iteration
+MOST_COPIED = 0.4  # of the rows; a larger cluster is split in place
+SURELY_SURVEYED = 64  # rows
 
 
 class Leaf(NamedTuple):
     rank: float  # the lowest is split next
     path: tuple[int, ...]  # the sides taken from the root
     members: Indices
-    center: Matrix  # of shape (1, n_features)
+    center: Matrix
+    proposals: list[Matrix]  # pairs of centres to start its split from
 
 
 class Tree:
-    def __init__(self, rows: _core.Rows, options: Options, by_size: bool, stream: Random) -> None:
-        self.rows, self.options, self.by_size, self.stream = rows, options, by_size, stream
+    def __init__(
+        self, rows: _core.Rows, options: Options, stream: Random, by_size: bool, auto_tol: bool
+    ) -> None:
+        self.rows, self.options, self.stream = rows, options, stream
+        self.by_size, self.auto_tol = by_size, auto_tol
         self.n_iter, self.converged = 1, True
-        self.most_gathered = int(MOST_VALUES / row_length(rows)) + 1
-        wanted = CORESET_ROWS + CORESET_ROWS_PER_FEATURE * rows.d
-        self.coreset_size = max(min(wanted, self.most_gathered), 256)
+        share = 0 if is_mapped(rows.array) else MOST_COPIED
+        self.most_copied = max(MOST_VALUES / row_length(rows), share * rows.n)
 
     def grow(self, k: int) -> Matrix:
-        """The means of k leaves, from left to right. Spare ones repeat others."""
-        rows, labels = self.rows, np.zeros(self.rows.n, np.int32)
-        mean = cluster_means(rows, labels, 1)[0]
-        if k == 1:
-            return mean
-        if rows.n > 2 * self.coreset_size:
-            self.squares = nearest(rows, mean)[1]  # to each row's leaf, while that leaf is large
-        members = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
-        leaves, whole = [Leaf(0, (), members, mean)], list[Leaf]()
-        del members
+        """The centres of k leaves, from left to right. Spare ones repeat others."""
+        leaves, whole = self.root(), list[Leaf]()
         while leaves and len(leaves) + len(whole) < k:
             leaf = heapq.heappop(leaves)
             if not (halves := self.bisect(leaf)):
@@ -65,64 +52,69 @@ class Tree:
             if self.options.verbose:
                 self.options.show(f"{len(leaves) + len(whole)} of {k} clusters")
         leaves = sorted(leaves + whole, key=lambda leaf: leaf.path)
-        for label, leaf in enumerate(leaves):
-            labels[leaf.members] = label
-        return np.resize(cluster_means(rows, labels, len(leaves))[0], (k, rows.d))
+        return np.resize([leaf.center for leaf in leaves], (k, self.rows.d))
+
+    def root(self) -> list[Leaf]:
+        rows = self.rows
+        engine = assigned(rows, take(rows, np.zeros(1, np.int64)))
+        engine.update_once()
+        members = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
+        return self.leaves_of(engine, (), [members])
 
     def bisect(self, leaf: Leaf) -> list[Leaf]:
         """The two halves, or none if the rows are all alike."""
         members = leaf.members
         if len(members) < 2:
             return []
-        weights = None if self.rows.weights is None else self.rows.weights[members]
-        is_large = len(members) > 2 * self.coreset_size
-        part = self.coreset(members, weights) if is_large else gather(self.rows, members, weights)
-        if part is None or (engine := self.two_means(part, leaf.center)) is None:
+        part = self.isolate(members)
+        if (engine := self.two_means(part, leaf)) is None:
             return []
-        centers = engine.copy_centers()
-        if is_large:
-            sides, squares = self.partition(members, centers)
-            self.squares[members] = squares
-            wcss = np.bincount(sides, squares if weights is None else squares * weights, 2)
-        else:
-            sides, wcss = engine.view_labels(), engine.describe_clusters()[1]
-        is_right = sides != 0
+        is_right = engine.view_labels() != 0
+        is_right = is_right if part.n == len(members) else is_right[members]
+        sides = [members.compress(~is_right), members.compress(is_right)]
+        engine.update_once()  # a run that tol ends has not yet followed its last labels
+        return self.leaves_of(engine, leaf.path, sides)
+
+    def isolate(self, members: Indices) -> _core.Rows:
+        """The members alone: a copy, or all the rows with no weight on the others."""
+        rows = self.rows
+        if len(members) == rows.n:
+            return rows
+        own = None if rows.weights is None else rows.weights[members]
+        if len(members) <= self.most_copied or callable(self.options.init):
+            return gather(rows, members, own)
+        weights = np.zeros(rows.n)
+        weights[members] = 1 if own is None else own
+        return _core.Rows(rows.array, rows.n_threads, weights)
+
+    def leaves_of(
+        self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices]
+    ) -> list[Leaf]:
+        centers, wcss = engine.copy_centers(), engine.describe_clusters()[1]
+        proposals: list[list[Matrix]] = [[] for _ in sides]
+        if self.options.init == "auto":
+            proposals = [[halves] for halves in engine.survey()[2].copy()]
+            if engine.rows.n > SURELY_SURVEYED:
+                review = _core.Review(engine, 0, 0)
+                side = engine.view_labels()[review.farthest_row]
+                if review.farthest_square * engine.cluster_weights()[side] > OUTLYING * wcss[side]:
+                    far_row = take(engine.rows, np.array([review.farthest_row]))
+                    proposals[side].append(np.concatenate([centers[[side]], far_row]))
+        ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
         return [
-            Leaf(
-                -(len(own) if self.by_size else wcss[side]),
-                (*leaf.path, side),
-                own,
-                centers[[side]],
-            )
-            for side, own in enumerate((members.compress(~is_right), members.compress(is_right)))
+            Leaf(ranks[side], (*path, side), members, centers[side], proposals[side])
+            for side, members in enumerate(sides)
         ]
 
-    def coreset(self, members: Indices, weights: Vector | None) -> _core.Rows | None:
-        """Half drawn by weight and half by squared distance (Bachem, Lucic and Krause 2018)."""
-        rates = self.squares[members]
-        if (mean_square := np.average(rates, weights=weights)) == 0:
-            return None
-        rates += mean_square
-        rates /= mean_square
-        totals = np.cumsum(rates if weights is None else rates * weights)
-        picks = stratified(totals, self.coreset_size, self.stream)
-        return gather(self.rows, members[picks], 1 / rates[picks])
-
-    def partition(self, members: Indices, centers: Matrix) -> tuple[Labels, Vector]:
-        """Each member's side and squared distance, without a copy of more than a block."""
-        if 3 * len(members) > self.rows.n:  # reading every row in place is quicker than gathering
-            sides, squares = nearest(self.rows, centers)
-            return sides[members], squares[members]
-        blocks = np.array_split(members, math.ceil(16 * len(members) / max(self.most_gathered, 16)))
-        results = [nearest(gather(self.rows, block), centers) for block in blocks]
-        return np.concatenate([r[0] for r in results]), np.concatenate([r[1] for r in results])
-
-    def two_means(self, part: _core.Rows, center: Matrix) -> _core.Engine | None:
+    def two_means(self, part: _core.Rows, leaf: Leaf) -> _core.Engine | None:
         best = None
-        for start in self.starts(part, center):
+        for start in self.starts(part, leaf):
             engine = _core.Engine(part, 2)
             engine.start(start)
-            engine.lloyd(self.options.max_iter, self.options.tol)
+            if self.auto_tol:
+                engine.descend(self.options.max_iter, AUTO_TOL, math.inf, False)
+            else:
+                engine.lloyd(self.options.max_iter, self.options.tol)
             if not engine.n_empty and (best is None or engine.wcss() < best.wcss()):
                 best = engine
         if best is not None:
@@ -130,14 +122,10 @@ class Tree:
             self.converged &= best.converged
         return best
 
-    def starts(self, part: _core.Rows, center: Matrix) -> Iterator[Matrix]:
+    def starts(self, part: _core.Rows, leaf: Leaf) -> Iterator[Matrix]:
         init, n_drawn = self.options.init, self.options.n_init
-        if init == "auto":
+        if leaf.proposals:
             init, n_drawn = "k-means++", n_drawn - 1
-            whole = assigned(part, center)
-            yield whole.survey()[2][0]
-            review = _core.Review(whole, 0, 0)  # a survey may not sample the farthest row
-            if review.farthest_square * whole.cluster_weights()[0] > OUTLYING * whole.wcss():
-                yield np.concatenate([center, take(part, np.array([review.farthest_row]))])
+            yield from leaf.proposals
         for _ in range(n_drawn):
             yield draw_start(init, part, 2, self.stream)(part)

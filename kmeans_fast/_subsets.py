@@ -22,14 +22,6 @@ def row_length(rows: _core.Rows) -> float:
     return float(max(1, rows.array.size / rows.n))
 
 
-def stratified(totals: Vector, size: int, stream: Random) -> Indices:
-    """One draw from each of `size` equal parts of the mass, whose running `totals` are given.
-
-    The draws ascend, so a file is read front to back, and sorted rows are covered evenly.
-    """
-    return locate(totals, (np.arange(size) + stream.random(size)) / size)
-
-
 def locate(totals: Vector, shares: Vector) -> Indices:
     """The rows at these shares of the whole mass. None has zero mass."""
     return totals.searchsorted(np.minimum(shares, 1 - 1e-15) * totals[-1], side="right")

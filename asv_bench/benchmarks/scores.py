@@ -41,6 +41,22 @@ def wcss(X: Any, centers: Array, labels: Array | None = None) -> float:
     return float(sum(np.einsum("ij,ij->", block, block) for block in residuals))
 
 
+def unit_rows(X: Array) -> Array:
+    norms = np.linalg.norm(X, axis=1, keepdims=True)
+    return np.asarray(X / np.where(norms > 0, norms, 1))
+
+
+def objective(X: Any, centers: Array, labels: Array | None, metric: str) -> float:
+    """Sum each row's L1 distance, 1 − cosine or, for any other `metric`, squared distance."""
+    if metric == "cosine":
+        return wcss(unit_rows(X), unit_rows(centers.astype(np.float64)), labels) / 2
+    if metric == "manhattan":
+        assert labels is not None
+        centers = centers.astype(np.float64)
+        return float(sum(np.abs(X[b] - centers[labels[b]]).sum() for b in _blocks(*X.shape)))
+    return wcss(X, centers, labels)
+
+
 def share_found(X: Array, y: Array, centers: Array) -> float:
     """Return the share of planted clusters found: 1 - centroid index / k (Fränti et al. 2014)."""
     means = np.array([X[y == group].mean(axis=0) for group in np.unique(y)])
