@@ -13,7 +13,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._divisive import divide
 from kmeans_fast._seeding import METHODS, draw_start
-from kmeans_fast._subsets import Sampler, nearest, row_length, weigh
+from kmeans_fast._subsets import Sampler, row_length, wcss_about
 from kmeans_fast._types import Init, Matrix
 from kmeans_fast._validation import (
     check_choice,
@@ -64,6 +64,7 @@ def check_shared_options(model: Any) -> None:
 
 def check_batch_options(model: Any) -> BatchOptions:
     check_shared_options(model)
+    check_choice(model.metric, "metric", ("euclidean", "cosine"), ", or use KMeans")
     check_choice(model.compute_labels, "compute_labels", (True, False))
     k, tol, init = check_n_clusters(model.n_clusters), check_tolerance(model.tol), model.init
     size, patience, ratio = model.batch_size, model.max_no_improvement, model.reassignment_ratio
@@ -122,7 +123,7 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
     if options.n_init == 1 or options.has_given_start:
         return best, judge
     judge = sampler.even(size)
-    least = weigh(judge, nearest(judge, best)[1]).sum()
+    least = wcss_about(judge, best)
     for _ in range(1, options.n_init):
         sample = sampler.even(size)
         # Division draws nothing, so on the same rows it would only repeat itself.
@@ -130,7 +131,7 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
         rival = make_start(
             sample, sampler, options._replace(init="k-means++") if repeats else options
         )
-        if (wcss := weigh(judge, nearest(judge, rival)[1]).sum()) < least:
+        if (wcss := wcss_about(judge, rival)) < least:
             best, least = rival, wcss
     return best, judge
 
@@ -138,7 +139,7 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
 def make_start(sample: _core.Rows, sampler: Sampler, options: BatchOptions) -> Matrix:
     init, k = options.init, options.k
     if is_auto(init):
-        if sample.n * k * (row_length(sample) + 8) >= LEAST_WORK_TO_DIVIDE:
+        if sample.n * k * (sample.work + 8) >= LEAST_WORK_TO_DIVIDE:
             return divide(sample, k, is_sample=sample is not sampler.rows)
         init = "k-means++"
     return draw_start(init, sample, k, sampler.stream)(sample)

@@ -16,7 +16,7 @@ from kmeans_fast._options import MOST_ITERATIONS, Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import open_stream
 from kmeans_fast._subsets import assigned
-from kmeans_fast._types import Init, Seed
+from kmeans_fast._types import Data, Init, Metric, Seed
 from kmeans_fast._validation import (
     Guard,
     check_choice,
@@ -57,6 +57,7 @@ class BisectingKMeans(Model):
         scikit-learn's values are accepted. All take the fastest path, and X is never changed.
     bisecting_strategy : "biggest_inertia" or "largest_cluster"
         Split next the cluster with the highest WCSS, or the one with most rows of positive weight.
+    metric : "euclidean", "cosine" or "manhattan"
     n_threads : int, optional
         By default, every core that the process may use. Results do not depend on it.
 
@@ -83,6 +84,7 @@ class BisectingKMeans(Model):
         copy_x: bool = True,
         algorithm: Literal["auto", "lloyd", "elkan"] = "auto",
         bisecting_strategy: Literal["biggest_inertia", "largest_cluster"] = "biggest_inertia",
+        metric: Metric = "euclidean",
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -95,18 +97,21 @@ class BisectingKMeans(Model):
         self.copy_x = copy_x
         self.algorithm = algorithm
         self.bisecting_strategy = bisecting_strategy
+        self.metric = metric
         self.n_threads = n_threads
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         k, options = check_n_clusters(self.n_clusters), self._options()
-        rows = rows_to_fit(X, sample_weight, self.n_threads)
-        check_enough_rows(k, rows.n, rows.weights)
+        rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
+        check_enough_rows(k, rows)
         stream = open_stream(self.random_state, shared_with_user=callable(self.init))
         with Guard(rows.array), Progress(options.verbose) as progress:
             by_size = self.bisecting_strategy == "largest_cluster"
-            tree = Tree(rows, options._replace(show=progress.show), stream, by_size, is_auto(self.tol))
+            tree = Tree(
+                rows, options._replace(show=progress.show), stream, by_size, is_auto(self.tol)
+            )
             solution = read_solution(assigned(rows, tree.grow(k)), tree.n_iter)
-            if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows):
+            if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
                 raise _core.OutOfRange
         # A leaf can lose all its rows to nearer centres, however many distinct rows there are.
         n_spare = solution.n_empty if solution.wcss == 0 else 0
@@ -133,4 +138,5 @@ class BisectingKMeans(Model):
             refine=None,
             random_state=self.random_state,
             verbose=bool(self.verbose),
+            warning=self._warning,
         )

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._data import vary
 from kmeans_fast._growth import OUTLYING
 from kmeans_fast._options import Options
 from kmeans_fast._seeding import draw_start
-from kmeans_fast._subsets import MOST_VALUES, assigned, gather, row_length, take
+from kmeans_fast._subsets import MOST_VALUES, assigned, gather, heaviest_row, row_length
 from kmeans_fast._types import Indices, Matrix, Random
-from kmeans_fast._validation import is_mapped
 
 AUTO_TOL = 1e-3  # of the cluster's WCSS, gained by an iteration
 MOST_COPIED = 0.4  # of the rows; a larger cluster is split in place
@@ -37,7 +37,7 @@ class Tree:
         self.rows, self.options, self.stream = rows, options, stream
         self.by_size, self.auto_tol = by_size, auto_tol
         self.n_iter, self.converged = 1, True
-        share = 0 if is_mapped(rows.array) else MOST_COPIED
+        share = MOST_COPIED if rows.cacheable else 0  # a file may be larger than memory
         self.most_copied = max(MOST_VALUES / row_length(rows), share * rows.n)
 
     def grow(self, k: int) -> Matrix:
@@ -56,7 +56,7 @@ class Tree:
 
     def root(self) -> list[Leaf]:
         rows = self.rows
-        engine = assigned(rows, take(rows, np.zeros(1, np.int64)))
+        engine = assigned(rows, heaviest_row(rows))
         engine.update_once()
         members = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
         return self.leaves_of(engine, (), [members])
@@ -85,7 +85,7 @@ class Tree:
             return gather(rows, members, own)
         weights = np.zeros(rows.n)
         weights[members] = 1 if own is None else own
-        return _core.Rows(rows.array, rows.n_threads, weights)
+        return vary(rows, weights=weights, cacheable=False)
 
     def leaves_of(
         self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices]
@@ -98,7 +98,7 @@ class Tree:
                 review = _core.Review(engine, 0, 0)
                 side = engine.view_labels()[review.farthest_row]
                 if review.farthest_square * engine.cluster_weights()[side] > OUTLYING * wcss[side]:
-                    far_row = take(engine.rows, np.array([review.farthest_row]))
+                    far_row = engine.rows.take([review.farthest_row])
                     proposals[side].append(np.concatenate([centers[[side]], far_row]))
         ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
         return [

@@ -8,7 +8,8 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._refine import merge, promising_swaps
-from kmeans_fast._subsets import assigned, nearest, take, weigh
+from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._subsets import assigned, heaviest_row
 from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
@@ -21,7 +22,7 @@ def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
 
     They are means, which in many dimensions start far lower than the rows that k-means++ picks.
     """
-    centers = take(rows, np.zeros(1, np.int64))
+    centers = heaviest_row(rows)
     while (count := len(centers)) < k:
         engine = assigned(rows, centers)
         engine.update_once()
@@ -69,11 +70,11 @@ def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
 def far_splits(engine: _core.Engine) -> tuple[Vector, Matrix]:
     """Each centre paired with its farthest row, and what a centre on that row would gain."""
     rows, centers = engine.rows, engine.copy_centers()
-    labels, squares = nearest(rows, centers)
+    labels, squares = nearest_centers(rows, centers)
     farthest = np.zeros(engine.k, np.int64)
     order = np.argsort(squares, kind="stable")
     farthest[labels[order]] = order  # the last write stands
-    far_rows = take(rows, farthest)
-    takers, new_squares = nearest(rows, far_rows)
-    gains = np.bincount(takers, weigh(rows, np.maximum(squares - new_squares, 0)), engine.k)
+    far_rows = rows.take(farthest)
+    takers, new_squares = nearest_centers(rows, far_rows)
+    gains = np.bincount(takers, weigh(np.maximum(squares - new_squares, 0), rows.weights), engine.k)
     return gains.astype(np.float64), np.stack([centers, far_rows], axis=1)

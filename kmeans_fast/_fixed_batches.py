@@ -10,8 +10,9 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._batch_options import BatchOptions, choose_start
-from kmeans_fast._steps import cluster_means
-from kmeans_fast._subsets import Sampler, assigned, nearest, take, weigh
+from kmeans_fast._data import vary
+from kmeans_fast._steps import cluster_means, nearest_centers, weigh
+from kmeans_fast._subsets import Sampler, assigned, heaviest_row
 from kmeans_fast._types import Matrix, Vector
 
 REASSIGNMENT_RATIO, REASSIGNMENT_PERIOD = 0.01, 10  # scikit-learn's; the period in rows per cluster
@@ -31,19 +32,22 @@ class RunningMeans:
     def step(self, batch: _core.Rows, ratio: float | None) -> float:
         """Take in a batch, and return its WCSS beforehand. The old arrays are left as they were."""
         k = len(self.centers)
-        labels, squares = nearest(batch, self.centers)
-        wcss = float(weigh(batch, squares).sum())
+        labels, squares = nearest_centers(batch, self.centers)
+        wcss = float(weigh(squares, batch.weights).sum())
         centers, won = cluster_means(batch, labels, k)
         self.n_steps, self.n_rows_unchecked = self.n_steps + 1, self.n_rows_unchecked + batch.n
         is_due = self.n_rows_unchecked >= REASSIGNMENT_PERIOD * k or not self.weights.all()
         self.weights = self.weights + won
-        idle = won == 0
+        idle = np.isnan(centers[:, 0])
         centers[idle] = self.centers[idle]
         centers -= self.centers
-        centers *= (won / (self.weights + idle)).astype(centers.dtype)[:, None]
+        centers *= (won / (self.weights + (won == 0))).astype(centers.dtype)[:, None]
         centers += self.centers
+        if batch.metric == "cosine":
+            lengths = np.linalg.norm(centers, axis=1, keepdims=True)
+            centers = np.divide(centers, lengths, out=self.centers.copy(), where=lengths > 0)
         self.centers = centers
-        if is_due:
+        if is_due and won.any():
             self.n_rows_unchecked = 0
             self.reassign(batch, ratio, wcss / won.sum())
         return wcss
@@ -56,14 +60,14 @@ class RunningMeans:
             return
         light = np.flatnonzero(is_light)
         if ratio is None:
-            own = _core.Rows(self.centers[light], batch.n_threads)
-            costs = weights[light] * nearest(own, self.centers[~is_light])[1]
+            own = vary(batch, self.centers[light], weights=None)
+            costs = weights[light] * nearest_centers(own, self.centers[~is_light])[1]
             light = light[costs <= WORTH_A_CENTER * mean_square * weights.mean()]
         usable = np.arange(batch.n) if batch.weights is None else np.flatnonzero(batch.weights)
         light = light[np.argsort(weights[light], kind="stable")[: len(usable) // 2]]
         if len(light):
             rng = np.random.default_rng([self.seed, self.n_steps])
-            self.centers[light] = take(batch, rng.choice(usable, len(light), replace=False))
+            self.centers[light] = batch.take(rng.choice(usable, len(light), replace=False))
             weights[light] = weights[~is_light].min()  # or they would be moved again at once
 
 
@@ -104,5 +108,5 @@ def run_fixed_batches(sampler: Sampler, options: BatchOptions, seed: int) -> Out
 
 def mean_variance(rows: _core.Rows) -> float:
     """Of the features, without weights."""
-    unweighted = _core.Rows(rows.array, rows.n_threads)
-    return assigned(unweighted, take(rows, np.zeros(1, np.int64))).total_ss() / (rows.n * rows.d)
+    unweighted = vary(rows, weights=None)
+    return assigned(unweighted, heaviest_row(rows)).total_ss() / (rows.n * rows.d)

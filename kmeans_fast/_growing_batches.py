@@ -33,7 +33,7 @@ class GrowingBatches:
         self.rows, self.sampler, self.options = sampler.rows, sampler, options
         self.n_steps = self.n_rows_seen = 0
         self.converged = True
-        self.row_work = options.k * (row_length(self.rows) + 8)
+        self.row_work = options.k * (self.rows.work + 8)
 
     def run(self) -> _core.Engine:
         """An engine on all the rows, or on the last batch if no labels are wanted."""

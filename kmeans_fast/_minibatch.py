@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._batch_options import BatchOptions, check_batch_options, choose_start
-from kmeans_fast._data import rows_to_fit
-from kmeans_fast._exceptions import ConvergenceWarning
+from kmeans_fast._data import rows_to_fit, vary
 from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution
 from kmeans_fast._fixed_batches import RunningMeans, run_fixed_batches
 from kmeans_fast._growing_batches import GrowingBatches
@@ -19,11 +18,19 @@ from kmeans_fast._model import CENTERS, Model
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._seeding import warn_few_distinct_rows
-from kmeans_fast._subsets import Sampler, assigned, nearest
-from kmeans_fast._types import Init, Labels, Seed, Vector
+from kmeans_fast._steps import nearest_centers
+from kmeans_fast._subsets import Sampler, assigned
+from kmeans_fast._types import Data, Init, Labels, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_enough_rows, check_start, column_names
 
-OF_THE_ROWS = ("labels_", "inertia_", "cluster_sizes_", "cluster_wcss_", "total_ss_")
+OF_THE_ROWS = (
+    "labels_",
+    "inertia_",
+    "cluster_sizes_",
+    "cluster_weights_",
+    "cluster_wcss_",
+    "total_ss_",
+)
 
 
 class MiniBatchKMeans(Model):
@@ -61,6 +68,7 @@ class MiniBatchKMeans(Model):
     reassignment_ratio : float or "auto"
         Centres that have won less than this share of the heaviest one's weight move to random
         rows. ``"auto"`` is 0.01, but spares small clusters that lie far from the rest.
+    metric : "euclidean" or "cosine"
     n_threads : int, optional
         By default, every core that the process may use. Results do not depend on it.
 
@@ -96,6 +104,7 @@ class MiniBatchKMeans(Model):
         init_size: int | None = None,
         n_init: int | Literal["auto"] = "auto",
         reassignment_ratio: float | Literal["auto"] = "auto",
+        metric: Metric = "euclidean",
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -110,26 +119,33 @@ class MiniBatchKMeans(Model):
         self.init_size = init_size
         self.n_init = n_init
         self.reassignment_ratio = reassignment_ratio
+        self.metric = metric
         self.n_threads = n_threads
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Labels:
         """Fit, and return each row's label."""
         self._fit(X, sample_weight)
         return self.labels_ if self.compute_labels else self.predict(X)
 
+    def outlier_scores(self, X: Data) -> Vector:
+        """As in `KMeans`. It needs the sizes of the clusters, which come with the labels."""
+        if hasattr(self, "cluster_centers_") and not hasattr(self, "labels_"):
+            raise ValueError("outlier_scores needs cluster sizes. Fit with compute_labels=True.")
+        return super().outlier_scores(X)
+
     def partial_fit(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Update the centres with X as one batch. The first must have `n_clusters` rows or more."""
         options = check_batch_options(self)
-        rows = rows_to_fit(X, sample_weight, self.n_threads)
+        rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
         if hasattr(self, "cluster_centers_"):
-            names, dtype = getattr(self, "feature_names_in_", None), self.cluster_centers_.dtype
-            if rows.array.dtype != dtype:  # a stream may mix types, and the first one stands
-                rows = rows_to_fit(rows.array.astype(dtype), rows.weights, self.n_threads)
-            centers = check_start(self._centers_for(X), rows.array, options.k, CENTERS)
+            names = getattr(self, "feature_names_in_", None)
+            if self.cluster_centers_.itemsize > rows.dtype.itemsize:  # a stream may mix types
+                rows = vary(rows, wide=True)
+            centers = check_start(self._centers_for(X), rows, options.k, CENTERS)
             means = RunningMeans(
                 centers,
                 self.running_weights_,
@@ -145,15 +161,15 @@ class MiniBatchKMeans(Model):
         with Guard(rows.array, centers, CENTERS):
             wcss = means.step(rows, options.reassignment_ratio)
             engine = assigned(rows, means.centers) if options.compute_labels else None
-            self._keep(means, engine, wcss, names)
+            self._keep(means, engine, wcss + rows.blank_weight, names)
         self.n_iter_, self.converged_ = 1, False
         if self.verbose:
             print(f"Step {means.n_steps}: batch inertia {self.inertia_:.10g}")
         return self
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         options = check_batch_options(self)
-        rows = rows_to_fit(X, sample_weight, self.n_threads)
+        rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
         sampler = self._sampler(rows, options)
         total = rows.n if rows.weights is None else rows.weights.sum()
         with Guard(rows.array), Progress(bool(self.verbose)) as progress:
@@ -164,7 +180,7 @@ class MiniBatchKMeans(Model):
                 engine, n_rows_seen, converged = run.run(), run.n_rows_seen, run.converged
                 weights, seed = np.array(engine.cluster_weights()), draw_seed(sampler.stream)
                 means = RunningMeans(engine.copy_centers(), weights, seed, run.n_steps)
-                mean_square = engine.wcss() / weights.sum()
+                mean_square = (engine.wcss() - engine.rows.blank_weight) / weights.sum()
                 if engine.rows is not rows:
                     weights *= total / engine.rows.n
             else:
@@ -174,24 +190,30 @@ class MiniBatchKMeans(Model):
                 engine = assigned(rows, means.centers) if options.compute_labels else None
             if engine is None or not options.compute_labels:
                 engine = None
-                nearest(rows, means.centers[:1])  # only to refuse bad values that no batch drew
-            elif engine.total_ss() < LEAST_TOTAL_SS and has_distinct_rows(rows):
+                nearest_centers(
+                    rows, means.centers[:1]
+                )  # only to refuse bad values that no batch drew
+            elif engine.total_ss() < LEAST_TOTAL_SS and has_distinct_rows(
+                rows, engine.view_labels()
+            ):
                 raise _core.OutOfRange
-            self._keep(means, engine, float(mean_square * total), column_names(X))
+            self._keep(
+                means, engine, float(mean_square * total) + rows.blank_weight, column_names(X)
+            )
         self.n_iter_, self.converged_ = -(-n_rows_seen // rows.n), converged
         if not converged and (options.tol or options.max_no_improvement is not None):
             warnings.warn(
                 f"Mini-batch k-means had not converged after max_iter={options.max_iter} passes "
                 "over the rows. Raise max_iter.",
-                ConvergenceWarning,
+                self._warning,
                 stacklevel=3,
             )
         elif engine is not None and engine.n_empty and self.inertia_ == 0:
-            warn_few_distinct_rows(options.k - engine.n_empty, options.k, stacklevel=4)
+            warn_few_distinct_rows(options.k - engine.n_empty, options.k, 4, self._warning)
         return self
 
     def _sampler(self, rows: _core.Rows, options: BatchOptions) -> Sampler:
-        check_enough_rows(options.k, rows.n, rows.weights)
+        check_enough_rows(options.k, rows)
         stream = open_stream(self.random_state, shared_with_user=callable(options.init))
         return Sampler(rows, stream)
 

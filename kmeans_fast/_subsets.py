@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._types import Indices, Labels, Matrix, Random, Vector
+from kmeans_fast._data import select
+from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._types import Indices, Matrix, Random, Vector
 
 MOST_VALUES = 1 << 22  # in a sample that could do with fewer
 
 
 def gather(rows: _core.Rows, chosen: Indices, weights: Vector | None = None) -> _core.Rows:
     """A copy of some rows, with `weights` in place of their own."""
-    return _core.Rows(rows.array.take(chosen, axis=0), rows.n_threads, weights, cacheable=True)
+    return select(rows, chosen, weights=weights, cacheable=True)
 
 
 def row_length(rows: _core.Rows) -> float:
@@ -62,16 +64,10 @@ def assigned(rows: _core.Rows, centers: Matrix) -> _core.Engine:
     return engine
 
 
-def nearest(rows: _core.Rows, centers: Matrix) -> tuple[Labels, Vector]:
-    """Each row's label, and what the row adds to the objective for each unit of its weight."""
-    labels, squares = np.empty(rows.n, np.int32), np.empty(rows.n)
-    _core.assign(rows, centers, labels, squares)
-    return labels, squares
+def heaviest_row(rows: _core.Rows) -> Matrix:
+    """A start for a single cluster."""
+    return rows.take([0 if rows.weights is None else rows.weights.argmax()])
 
 
-def weigh(rows: _core.Rows, values: Vector) -> Vector:
-    return values if rows.weights is None else values * rows.weights
-
-
-def take(rows: _core.Rows, chosen) -> Matrix:
-    return rows.array.take(chosen, axis=0)
+def wcss_about(rows: _core.Rows, centers: Matrix) -> float:
+    return float(weigh(nearest_centers(rows, centers)[1], rows.weights).sum())

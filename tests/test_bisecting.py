@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from datasets import blobs, same_partition
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import cluster
+
+import kmeans_fast as kf
+from kmeans_fast import BisectingKMeans, _bisection, reference
+
+
+def ends(X, k, random_state):
+    return X[[X[:, 0].argmin(), X[:, 0].argmax()]]
+
+
+@pytest.mark.parametrize("strategy", ["biggest_inertia", "largest_cluster"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_same_starts_give_scikit_learns_tree(strategy, weighted):
+    X = blobs(2000, 3, 7, spread=0.6)[0]
+    weights = np.random.default_rng(0).uniform(0.1, 3, 2000) if weighted else None
+    options = {"init": ends, "tol": 0, "bisecting_strategy": strategy}
+    ours = BisectingKMeans(11, **options).fit(X, sample_weight=weights)
+    theirs = cluster.BisectingKMeans(11, **options).fit(X, sample_weight=weights)
+    assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
+    assert ours.inertia_ < theirs.inertia_  # as some rows have a nearer centre than their leaf's
+
+
+@pytest.mark.parametrize(("d", "k"), [(1, 9), (2, 30), (40, 16)])
+def test_wcss_is_no_higher_than_scikit_learns_on_average(d, k):
+    sets = [blobs(3000, d, 20, spread=0.5, seed=seed)[0] for seed in range(5)]
+    ours, theirs = (
+        sum(kind(k, random_state=0).fit(X).inertia_ for X in sets)
+        for kind in (BisectingKMeans, cluster.BisectingKMeans)
+    )
+    assert ours <= theirs
+
+
+def test_a_split_in_place_equals_a_split_of_a_copy(monkeypatch):
+    X, weights = blobs(200, 3, 8, spread=0.05)[0], np.arange(200.0) % 4
+    copied = BisectingKMeans(8).fit(X, sample_weight=weights)
+    monkeypatch.setattr(_bisection, "MOST_VALUES", 0)
+    monkeypatch.setattr(_bisection, "MOST_COPIED", 0)
+    in_place = BisectingKMeans(8).fit(X, sample_weight=weights)
+    assert same_partition(copied.labels_, in_place.labels_)
+    assert in_place.inertia_ == pytest.approx(copied.inertia_)
+
+
+def test_a_tiny_far_group_is_split_off():
+    X, truth = blobs(50_000, 4, 3, spread=0.05)
+    X[[5, 777]], truth[[5, 777]] = 500, 3
+    assert same_partition(BisectingKMeans(4).fit_predict(X), truth)
+
+
+def test_more_starts_give_a_better_split():
+    X = blobs(500, 10, 12)[0]
+    one, many = (
+        sum(
+            BisectingKMeans(2, init="random", n_init=n, random_state=s).fit(X).inertia_
+            for s in (0, 1)
+        )
+        for n in (1, 20)
+    )
+    assert many < one
+
+
+def test_one_cluster_is_the_mean_and_n_clusters_are_the_rows():
+    X = blobs(40, 3, 4)[0]
+    assert_allclose(BisectingKMeans(1).fit(X).cluster_centers_[0], X.mean(axis=0))
+    assert_allclose(BisectingKMeans(40).fit(X).inertia_, 0, atol=1e-25)
+
+
+def test_manhattan_centres_are_medians():
+    X, truth = blobs(301, 5, 3, spread=0.05)
+    model = BisectingKMeans(3, metric="manhattan").fit(X)
+    assert same_partition(model.labels_, truth)
+    assert_array_equal(
+        model.cluster_centers_, reference.update(X, model.labels_, 3, metric="manhattan")[0]
+    )
+
+
+def test_reaching_max_iter_warns():
+    with pytest.warns(kf.ConvergenceWarning, match="max_iter=1"):
+        model = BisectingKMeans(4, max_iter=1, tol=0).fit(blobs(3000, 4, 1)[0])
+    assert (model.converged_, model.n_iter_) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [{"init": np.eye(2)}, {"bisecting_strategy": "widest"}, {"algorithm": "full"}, {"copy_x": 2}],
+    ids=lambda bad: next(iter(bad)),
+)
+def test_a_bad_option_is_named(bad):
+    with pytest.raises(ValueError, match=f"^{next(iter(bad))} "):
+        BisectingKMeans(2, **bad).fit(np.eye(2))

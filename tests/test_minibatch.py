@@ -1,0 +1,162 @@
+import numpy as np
+import pandas as pd
+import pytest
+from datasets import blobs, same_partition
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import cluster
+
+import kmeans_fast as kf
+from kmeans_fast import MiniBatchKMeans, reference
+
+X, TRUTH = blobs(3000, 5, 6, spread=0.05)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k", "spread", "slack"),
+    [
+        (150, 4, 3, 0.5, 0.01),
+        (60_000, 1, 12, 0.05, 0.04),
+        (60_000, 2, 40, 0.05, 0.04),
+        (30_000, 48, 64, 1, 0.015),
+        (3000, 16, 900, 1, 0.06),
+    ],
+)
+def test_wcss_is_near_that_of_scikit_learns_full_fit(n, d, k, spread, slack):
+    rows = blobs(n, d, min(k, 50), spread)[0]
+    full = cluster.KMeans(k, random_state=0).fit(rows).inertia_
+    assert MiniBatchKMeans(k, random_state=0).fit(rows).inertia_ < (1 + slack) * full
+
+
+@pytest.mark.parametrize("d", [2, 32])
+@pytest.mark.parametrize("seed", range(3))
+def test_tiny_far_groups_get_centres(d, seed):
+    rows, truth = blobs(150_000, d, 5, spread=0.01, seed=1)
+    for group, places in enumerate(np.random.default_rng(seed).choice(len(rows), (3, 4), False)):
+        rows[places], truth[places] = 200 * (group + 1) * (-1) ** group, 5 + group
+    assert same_partition(MiniBatchKMeans(8, random_state=seed).fit_predict(rows), truth)
+
+
+@pytest.mark.parametrize("batch_size", ["auto", 100])
+def test_the_scale_of_the_weights_changes_nothing(batch_size):
+    rows = blobs(20_000, 3, 5)[0]
+    model = MiniBatchKMeans(5, batch_size=batch_size, random_state=0)
+    plain = model.fit(rows).cluster_centers_
+    assert_allclose(model.fit(rows, sample_weight=np.full(len(rows), 0.25)).cluster_centers_, plain)
+
+
+@pytest.mark.parametrize("batch_size", ["auto", 500])
+def test_without_labels_the_inertia_is_an_estimate(batch_size):
+    rows = blobs(50_000, 8, 5)[0]
+    model = MiniBatchKMeans(5, batch_size=batch_size, random_state=0).fit(rows)
+    labels = model.set_params(compute_labels=False).fit_predict(rows)
+    assert not hasattr(model, "labels_")
+    assert_array_equal(labels, reference.assign(rows, model.cluster_centers_)[0])
+    assert model.inertia_ == pytest.approx(-model.score(rows), rel=0.05)
+    with pytest.raises(ValueError, match="compute_labels=True"):
+        model.outlier_scores(rows)
+    rows[12_345, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 12345"):
+        model.fit(rows)
+
+
+def test_max_iter_counts_passes_over_the_rows():
+    noise = np.random.default_rng(0).random((500, 4))
+    with pytest.warns(kf.ConvergenceWarning, match="max_iter=1"):
+        model = MiniBatchKMeans(9, init=noise[:9], max_iter=1).fit(noise)
+    assert (model.n_iter_, model.converged_) == (1, False)
+    assert_allclose(model.cluster_centers_, reference.lloyd(noise, noise[:9], max_iter=1).centers)
+
+    model = MiniBatchKMeans(9, batch_size=30, max_iter=4, max_no_improvement=None).fit(noise)
+    assert (model.n_iter_, model.n_steps_) == (4, 4 * 500 // 30)
+
+
+def test_each_rule_stops_the_fixed_batches_sooner_when_looser():
+    def n_steps(**options):
+        return MiniBatchKMeans(6, batch_size=50, random_state=0, **options).fit(X).n_steps_
+
+    assert n_steps(max_no_improvement=2) < n_steps(max_no_improvement=50)
+    assert n_steps(tol=1e-3, max_no_improvement=None) < n_steps(tol=1e-6, max_no_improvement=None)
+
+
+@pytest.mark.parametrize("batch_size", ["auto", 100])
+def test_n_init_starts_are_made_from_init_size_rows_and_the_best_is_run(batch_size):
+    good, sizes = reference.update(X, TRUTH, 6)[0], []
+
+    def init(rows, k, random_state):
+        sizes.append(len(rows))
+        return good[::-1] if len(sizes) == 2 else good + 50
+
+    model = MiniBatchKMeans(6, init=init, n_init=4, init_size=77, batch_size=batch_size)
+    assert_array_equal(model.fit_predict(X), 5 - TRUTH)
+    assert sizes == [77] * 4
+    with pytest.warns(RuntimeWarning, match="init_size=2 should be larger than n_clusters"):
+        MiniBatchKMeans(6, init_size=2).fit(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_partial_fit_follows_scikit_learn_batch_by_batch(form):
+    rows, weights = blobs(2000, 5, 6, spread=0.8)[0], np.random.default_rng(0).random(2000)
+    options = {"init": rows[:8], "n_init": 1, "reassignment_ratio": 0}
+    ours, theirs = MiniBatchKMeans(8, **options), cluster.MiniBatchKMeans(8, **options)
+    for batch in np.split(np.arange(2000), [50, 53, 400, 1000]):
+        for model in ours, theirs:
+            model.partial_fit(form(rows[batch]), sample_weight=weights[batch])
+        assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-12)
+        assert_array_equal(ours.labels_, theirs.labels_)
+        assert ours.inertia_ == pytest.approx(theirs.inertia_)
+    assert ours.n_steps_ == theirs.n_steps_
+
+
+def test_partial_fit_carries_on_from_fit_with_the_weight_of_its_rows():
+    model = MiniBatchKMeans(1).fit(X)
+    earlier = model.cluster_centers_
+    model.partial_fit(X[:1000] + 4)
+    assert_allclose(model.cluster_centers_[0], np.vstack([X, X[:1000] + 4]).mean(axis=0))
+    assert_allclose(earlier[0], X.mean(axis=0))
+
+
+def test_a_stream_may_mix_types():
+    model = MiniBatchKMeans(1).partial_fit(X.astype(np.float32))
+    assert model.cluster_centers_.dtype == np.float32
+    model.partial_fit(X + 1).partial_fit((X + 2).astype(np.float32))
+    assert_allclose(model.cluster_centers_[0], X.mean(axis=0) + 1, rtol=1e-6)
+
+
+def test_a_refused_batch_leaves_the_model_as_it_was():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    model = MiniBatchKMeans(6, random_state=0).partial_fit(frame)
+    before = {name: np.copy(value) for name, value in vars(model).items()}
+    for batch, cause in (frame * np.nan, "NaN"), (X[:, :4], "4 features"), (frame.T[::-1].T, "'e'"):
+        with pytest.raises(ValueError, match=cause):
+            model.partial_fit(batch)
+    np.testing.assert_equal(vars(model), before)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "keeps_idle", "keeps_tiny"), [(0, 1, 1), (0.01, 0, 0), ("auto", 0, 1)]
+)
+def test_light_centres_are_reassigned(ratio, keeps_idle, keeps_tiny):
+    rows = np.vstack([X, np.full((1, 5), 100)])
+    start = np.vstack([reference.update(X, TRUTH, 6)[0], rows[-1], -rows[-1]])
+    model = MiniBatchKMeans(8, init=start, reassignment_ratio=ratio, random_state=0)
+    stayed = (model.partial_fit(rows).cluster_centers_ == start).all(axis=1)
+    assert (stayed[7], stayed[6]) == (keeps_idle, keeps_tiny)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"batch_size": 0},
+        {"max_no_improvement": -1},
+        {"reassignment_ratio": -0.1},
+        {"init_size": 2.5},
+        {"compute_labels": "no"},
+        {"metric": "manhattan"},
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_named(bad):
+    for method in "fit", "partial_fit":
+        with pytest.raises(ValueError, match=f"^{next(iter(bad))} is"):
+            getattr(MiniBatchKMeans(**bad), method)(X)
