@@ -13,9 +13,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_fast import _estimator
+from kmeans_fast import _bisecting, _estimator, _minibatch
 from kmeans_fast._model import Model
-from kmeans_fast._types import Labels, Matrix
+from kmeans_fast._types import Data, Labels, Matrix, Vector
 
 try:
     from sklearn import base
@@ -29,7 +29,7 @@ except ModuleNotFoundError as error:
         "Install it with: pip install 'kmeans_fast[sklearn]'"
     ) from None
 
-__all__ = ["KMeans"]
+__all__ = ["BisectingKMeans", "KMeans", "MiniBatchKMeans"]
 
 # Our own errors about values are kept, as they name the row.
 FORM_ONLY = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -46,39 +46,36 @@ class _Adapter(
 
     _warning = ConvergenceWarning
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, of shape (n_samples, n_features). `y` is ignored."""
+    def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         with self._checking(X, reset=True):
             return self._fit(X, sample_weight)
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Labels:
-        """Fit, and return `labels_`."""
-        return self.fit(X, y, sample_weight).labels_
+        self.fit(X, y, sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Matrix:
-        """Fit, and return `transform(X)`."""
         return self.fit(X, y, sample_weight).transform(X)
 
-    def predict(self, X: ArrayLike) -> Labels:
-        """The index of each row's cluster."""
+    def predict(self, X: Data) -> Labels:
         with self._checking(X):
             return super().predict(X)
 
-    def transform(self, X: ArrayLike) -> Matrix:
-        """The distance from each row to each centre: (n_samples, n_clusters)."""
+    def transform(self, X: Data) -> Matrix:
         with self._checking(X):
             return super().transform(X)
 
-    def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Minus the inertia of X about the fitted centres, so that higher is better."""
+    def score(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         with self._checking(X):
             return super().score(X, y, sample_weight)
+
+    def outlier_scores(self, X: Data) -> Vector:
+        with self._checking(X):
+            return super().outlier_scores(X)
 
     def __sklearn_tags__(self) -> Any:
         return Model.__sklearn_tags__(self)
@@ -88,22 +85,35 @@ class _Adapter(
         return len(self.cluster_centers_)
 
     @contextmanager
-    def _checking(self, X: ArrayLike, reset: bool = False) -> Iterator[None]:
+    def _checking(self, X: Data, reset: bool = False) -> Iterator[None]:
         try:
             yield
         except ValueError:
+            # Our errors name a frame's column, and scikit-learn would load a Dask array whole.
+            is_plain = not (hasattr(type(X), "columns") or hasattr(X, "__dask_graph__"))
             if not reset:
                 check_is_fitted(self)
-            if hasattr(X, "__dask_graph__"):  # scikit-learn would load it whole
-                raise
-            if reset:
+                validate_data(self, X, reset=False, skip_check_array=not is_plain, **FORM_ONLY)
+            elif is_plain:
                 check_array(X, estimator=self, input_name="X", **FORM_ONLY)
-            else:
-                validate_data(self, X, reset=False, **FORM_ONLY)
             raise
-        if not reset and (hasattr(self, "feature_names_in_") or type(X) is not np.ndarray):
-            validate_data(self, X, reset=False, skip_check_array=True)  # warns of missing names
+        if hasattr(self, "feature_names_in_") or type(X) is not np.ndarray:
+            validate_data(self, X, reset=reset, skip_check_array=True)  # warns of missing names
 
 
 class KMeans(_Adapter, _estimator.KMeans):
     __doc__ = _estimator.KMeans.__doc__
+
+
+class BisectingKMeans(_Adapter, _bisecting.BisectingKMeans):
+    __doc__ = _bisecting.BisectingKMeans.__doc__
+
+
+class MiniBatchKMeans(_Adapter, _minibatch.MiniBatchKMeans):
+    __doc__ = _minibatch.MiniBatchKMeans.__doc__
+
+    def partial_fit(
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        with self._checking(X, reset=not hasattr(self, "cluster_centers_")):
+            return super().partial_fit(X, y, sample_weight)

@@ -14,12 +14,12 @@ SUPPORTED = _core.supported_instruction_sets()
 PRINT_SET = "from kmeans_fast import _core; print(_core.instruction_set())"
 
 
-def test_importing_needs_only_numpy_and_leaves_the_environment_alone():
+def test_every_name_needs_only_numpy_and_leaves_the_environment_alone():
     code = """
         import os, sys, numpy.random
         modules, environment = set(sys.modules), dict(os.environ)
-        import kmeans_fast
-        kmeans_fast.KMeans(2).fit([[0], [1], [5]])
+        from kmeans_fast import *
+        KMeans(2).fit([[0], [1], [5]])
         assert dict(os.environ) == environment
         print(*{name.partition(".")[0] for name in set(sys.modules) - modules}
               - sys.stdlib_module_names)
