@@ -9,19 +9,17 @@ namespace {
 // The canonical cost of four pairs: lane l sums features l, l + N, ... and a fixed tree adds the
 // lanes. No pair sees another, so a row gets the same value alone or in a batch.
 template <class Metric, class Real, int N>
-KF_INLINE Quad<Real> four_costs(const Real *(&rows)[4], const Real *(&centers)[4], int64_t d) {
+KF_INLINE Quad<Real> four_costs(const RowReader<Real, 4> &reader, const Real *(&centers)[4],
+                                int64_t d) {
     Vec<Real, N> sums[4] = {};
+    auto add = [&](int64_t j, auto... count) __attribute__((always_inline)) {
+        KF_UNROLL for (int p = 0; p < 4; ++p)
+            sums[p] += Metric::term(reader.template values<N>(p, j, count...) -
+                                    load_as<Real, N>(centers[p] + j, count...));
+    };
     int64_t j = 0;
-    for (; j + N <= d; j += N) {
-        KF_UNROLL for (int p = 0; p < 4; ++p)
-            sums[p] +=
-                Metric::term(load_as<Real, N>(rows[p] + j) - load_as<Real, N>(centers[p] + j));
-    }
-    if (j < d) {
-        KF_UNROLL for (int p = 0; p < 4; ++p)
-            sums[p] += Metric::term(load_as<Real, N>(rows[p] + j, d - j) -
-                                    load_as<Real, N>(centers[p] + j, d - j));
-    }
+    for (; j + N <= d; j += N) add(j);
+    if (j < d) add(j, int(d - j));
     Quad<Real> quads[4];
     KF_UNROLL for (int p = 0; p < 4; ++p)
         quads[p] = fold<Real, N>(sums[p]);
@@ -35,14 +33,16 @@ void distances_by(const kf_rows *given, const int32_t *picks, const Real *points
     const kf_rows block = *given;
     const int64_t d = block.n_features;
     RowFetcher fetcher(block, picks, count);
-    auto costs_of = [&](const int32_t *four_picks, const int32_t *four_ids)
-                        __attribute__((always_inline)) {
-                            const Real *rows[4], *centers[4];
-                            read_rows(block, d, four_picks, rows);
-                            KF_UNROLL for (int p = 0; p < 4; ++p)
-                                centers[p] = points + four_ids[p] * d;
-                            return four_costs<Metric, Real, N>(rows, centers, d);
-                        };
+    auto costs_of = [&](const int32_t *rows, const int32_t *of) __attribute__((always_inline)) {
+        const Real *centers[4];
+        RowReader<Real, 4> reader;
+        reader.read(block, d, rows);
+        KF_UNROLL for (int p = 0; p < 4; ++p)
+            centers[p] = points + of[p] * d;
+        // The same call twice, so that each is compiled knowing the answer.
+        if (reader.is_scaled) return four_costs<Metric, Real, N>(reader, centers, d);
+        return four_costs<Metric, Real, N>(reader, centers, d);
+    };
     auto safe = is_safe_cost<Real>(splat<Quad<Real>>(Real(1)));
     int64_t i = 0;
     for (; i + 4 <= count; i += 4) {
@@ -62,9 +62,10 @@ void distances_by(const kf_rows *given, const int32_t *picks, const Real *points
     if (all(safe)) return;
     for (i = 0; i < count; ++i) {
         if (is_safe_cost<Real>(Real(out[i]))) continue;
-        const Real *row[1];
-        read_rows(block, d, picks + i, row);
-        out[i] = cost_of<Metric>(careful_distance<Metric>(row[0], points + ids[i] * d, 1, d));
+        RowReader<Real, 1> reader;
+        reader.read_whole(block, d, picks + i);
+        out[i] =
+            cost_of<Metric>(careful_distance<Metric>(reader.rows[0], points + ids[i] * d, 1, d));
     }
 }
 
@@ -87,10 +88,11 @@ bool transform_strip(const kf_rows &given, int64_t n_rows, const Real *columns, 
     bool finite = true;
     for (int64_t first = 0; first < n_rows; first += 4) {
         int32_t at[4];
-        const Real *rows[4];
+        RowReader<Real, 4> reader;
+        const auto &rows = reader.rows;
         KF_UNROLL for (int r = 0; r < 4; ++r)
             at[r] = min(first + r, n_rows - 1);
-        read_rows(block, d, at, rows);
+        reader.read_whole(block, d, at);
         Vec<Real> sums[4][Width] = {};
         for (int64_t j = 0; j < d; ++j) {
             for_each<4, Width>([&](int r, int v) {

@@ -4,6 +4,7 @@
 #include "bounds.hpp"
 #include "dense.hpp"
 #include "pack.hpp"
+#include "products.hpp"
 #include "scan.hpp"
 #include "sparse_screen.hpp"
 #include "sums.hpp"
@@ -46,6 +47,7 @@ constexpr kf_kernels euclidean_kernels() {
 #else
     table.coarsest_screen = KF_PRODUCTS;
 #endif
+    table.transform_by_products = transform_by_products<Real>;
     table.scan_nearest = scan_euclidean<Nearest, Real>;
     table.scan_gains = scan_euclidean<Gains, Real>;
     return table;

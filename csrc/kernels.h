@@ -12,6 +12,8 @@ enum {
     KF_MAX_LANES = 16, /* lists need this much spare room: vectors are stored whole */
     KF_TILE_ROWS = 2 * KF_MAX_LANES,
     KF_SLAB_CENTERS = 2 * KF_MAX_LANES,
+    KF_MAX_DOMINANT = 4,
+    KF_PRODUCT_ROWS = 24,
     KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
     KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
 };
@@ -25,8 +27,10 @@ typedef struct {
 
     /* Screens and bounds measure in a frame where a typical row has length near 1, so that
      * float32 holds them whatever the data's unit: x' = (x - origin) * scale. */
-    const void *origin; /* in the centres' type, padded with zeros to a multiple of 4 */
-    double scale;       /* a power of two */
+    const void *origin;      /* in the centres' type, padded with zeros to a multiple of 4 */
+    double scale;            /* a power of two */
+    const int32_t *dominant; /* features that dwarf the rest, which the short screen keeps apart */
+    int32_t n_dominant;
 
     kf_storage storage;
     const double *factors; /* per row, or NULL: what its values are multiplied by when read */
@@ -140,6 +144,10 @@ typedef struct {
      * each transposed. Returns 0 if a distance is not finite. */
     int (*transform)(const kf_rows *, int64_t n_rows, kf_points slabs, int64_t n_centers,
                      void *out);
+    /* The same for wide rows, or NULL. The slabs hold the centres less the rows' origin, whose
+     * squared lengths follow each as one more feature. `scratch` is for KF_PRODUCT_ROWS rows. */
+    int (*transform_by_products)(const kf_rows *, int64_t n_rows, const void *slabs,
+                                 kf_points centers, int64_t n_centers, void *scratch, void *out);
     /* Moves each row whose label changed between the tallies. Returns how many did. */
     int64_t (*move_rows)(const kf_rows *, int64_t n_rows, const kf_sums *);
 

@@ -30,7 +30,7 @@ int pack_dense(const kf_rows *centers, const kf_norm *, const int32_t *ids, void
 #if defined(KF_SHORT_PRODUCTS)
             case KF_SHORTS:
                 words = pack_shorts<Real>(*centers, picked, tile);
-                n_words = header_words + (d + 1) / 2;
+                n_words = short_center_words(*centers);
                 break;
 #endif
             default:
@@ -38,7 +38,7 @@ int pack_dense(const kf_rows *centers, const kf_norm *, const int32_t *ids, void
         }
         if (panel->screen < KF_PRODUCTS) __builtin_memcpy(header, words, sizeof header);
         if (panel->screen == KF_PRODUCTS) header[sq_norm_word] = words[d];
-        if (!all(header[sq_norm_word] >= 0)) return 0;
+        if (!all(header[sq_norm_word] < infinity)) return 0;
         transpose_out(header, [&](int i) { return panel->headers + (first + i) * header_words; });
         float *out = panel->packed + first * n_words;
         for (int64_t word = 0; word < n_words; ++word) {

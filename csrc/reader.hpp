@@ -50,6 +50,12 @@ struct Half {
     }
 };
 
+// Whether Real holds a row's factor with all its digits.
+template <class Real>
+KF_INLINE bool fits(double factor) {
+    return sizeof(Real) == 8 || ((1e-37 < factor) & (factor < 1e37));
+}
+
 template <class Real, class Stored>
 void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *__restrict out) {
     const int64_t d = block.n_features;
@@ -57,7 +63,7 @@ void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Rea
         const Stored *__restrict row = reinterpret_cast<const Stored *>(
             static_cast<const char *>(block.data) + picks[i] * block.row_bytes);
         const double factor = block.factors ? block.factors[picks[i]] : 1;
-        if (sizeof(Real) == 8 || (1e-37 < factor && factor < 1e37))
+        if (fits<Real>(factor))
             for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * Real(factor);
         else
             for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * factor;
@@ -82,23 +88,48 @@ __attribute__((noinline)) void copy_dense(const kf_rows *block, const int32_t *p
     }
 }
 
-KF_INLINE bool is_in_place(const kf_rows &block) {
-    return block.storage == KF_AS_CENTERS && !block.factors;
-}
-
-// Points `rows` at N picked rows, which stay readable until the next call. `d` is the block's
-// width, which the caller may know at compile time.
+// N picked rows, which stay readable until the next are read. `d` is the block's width, which the
+// caller may know at compile time.
 template <class Real, int N>
-KF_INLINE void read_rows(const kf_rows &block, int64_t d, const int32_t *picks,
-                         const Real *(&rows)[N]) {
-    if (__builtin_expect(is_in_place(block), 1)) {
-        KF_UNROLL for (int i = 0; i < N; ++i)
-            rows[i] = static_cast<const Real *>(block.data) + picks[i] * d;
-        return;
+struct RowReader {
+    const Real *rows[N];
+    Real factors[N];
+    bool is_scaled;  // whether the factors are still to be applied
+
+    KF_INLINE void read(const kf_rows &block, int64_t d, const int32_t *picks) {
+        bool in_place = block.storage == KF_AS_CENTERS;
+        if ((is_scaled = block.factors)) {
+            KF_UNROLL for (int i = 0; i < N; ++i)
+                factors[i] = block.factors[picks[i]];
+            KF_UNROLL for (int i = 0; i < N; ++i)
+                in_place &= fits<Real>(block.factors[picks[i]]);
+        }
+        if (__builtin_expect(in_place, 1)) {
+            KF_UNROLL for (int i = 0; i < N; ++i)
+                rows[i] = static_cast<const Real *>(block.data) + picks[i] * d;
+        } else {
+            copy(block, d, picks);
+        }
     }
-    copy_dense<Real>(&block, picks, N, block.scratch);
-    KF_UNROLL for (int i = 0; i < N; ++i)
-        rows[i] = static_cast<const Real *>(block.scratch) + i * d;
-}
+
+    KF_INLINE void copy(const kf_rows &block, int64_t d, const int32_t *picks) {
+        copy_dense<Real>(&block, picks, N, block.scratch);
+        KF_UNROLL for (int i = 0; i < N; ++i)
+            rows[i] = static_cast<const Real *>(block.scratch) + i * d;
+        is_scaled = false;
+    }
+
+    // As `read`, but with the factors applied.
+    KF_INLINE void read_whole(const kf_rows &block, int64_t d, const int32_t *picks) {
+        block.factors ? copy(block, d, picks) : read(block, d, picks);
+    }
+
+    // `Width` values of row i from feature j on, or only `count` of them and then zeros.
+    template <int Width, class... Count>
+    KF_INLINE Vec<Real, Width> values(int i, int64_t j, Count... count) const {
+        const auto stored = load_as<Real, Width>(rows[i] + j, count...);
+        return is_scaled ? rounded(stored * factors[i]) : stored;
+    }
+};
 
 }  // namespace

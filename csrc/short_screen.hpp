@@ -2,7 +2,8 @@
 //
 // A point's step is its norm over 32767, so no feature and no dot product can overflow, and the
 // rounding error is bounded without being measured. That makes encoding cheap enough to do in
-// the tile, on every scan.
+// the tile, on every scan. Dominant features would leave the others no digits, so they are taken
+// out and compared by direct differences.
 #pragma once
 
 #include "float_screens.hpp"
@@ -25,15 +26,41 @@ KF_INLINE Floats round_to_shorts(const Floats *tile, int64_t n_features, Floats 
     return norm * (1 / short_norm);
 }
 
-// Returns a centre's header and words, which follow the floats in `tile`.
+// Rounding moves a dominant gap g by about 2^-23 |x|. That changes its square by less than a share
+// `gap_share` of itself plus a share `length_share` of |x|^2 + |c|^2.
+KF_INLINE float gap_share(int64_t n_features) { return 0x1p-12f + 2 * product_share(n_features); }
+constexpr float length_share = 0x1p-31f;
+
+// Moves the dominant features from the tile to `out`, and returns the squared norm of the rest.
+KF_INLINE Floats set_apart(const kf_rows &block, Floats *tile, Floats sq_norm, Floats *out) {
+    if (!block.n_dominant) return sq_norm;
+    for (int32_t i = 0; i < block.n_dominant; ++i) {
+        out[i] = tile[block.dominant[i]] * (1 - gap_share(block.n_features) / 2);
+        tile[block.dominant[i]] = Floats{};
+    }
+    Floats squares[4] = {};
+    for (int64_t j = 0; j < block.n_features; j += 4) {
+        KF_UNROLL for (int i = 0; i < 4; ++i)
+            squares[i] += tile[j + i] * tile[j + i];
+    }
+    return (squares[0] + squares[1]) + (squares[2] + squares[3]);
+}
+
+KF_INLINE int64_t short_center_words(const kf_rows &block) {
+    return header_words + (block.n_features + 1) / 2 + block.n_dominant;
+}
+
+// Returns a centre's header, words and dominant features, which follow the floats in `tile`.
 template <class Real>
 KF_INLINE const Floats *pack_shorts(const kf_rows &centers, const Lanes &picked, Floats *tile) {
     const int64_t d = centers.n_features;
-    const Floats sq_norm = load_tile<Real, true>(centers, d, picked, tile, 1);
     Floats *code = tile + d + 4;
-    code[step_word] = round_to_shorts(tile, d, sq_norm, code + header_words, 1);
-    code[sq_norm_word] = deflate(sq_norm, product_share(d));
-    code[residual_word] = code[norm_word] = Floats{};
+    const Floats whole = load_tile<Real, true>(centers, d, picked, tile, 1);
+    const Floats rest = set_apart(centers, tile, whole, code + header_words + (d + 1) / 2);
+    code[step_word] = round_to_shorts(tile, d, rest, code + header_words, 1);
+    code[residual_word] = length_share * deflate(whole, 0);
+    code[sq_norm_word] = rest * (1 - product_share(d)) - code[residual_word];
+    code[norm_word] = Floats{};
     return code;
 }
 
@@ -41,7 +68,7 @@ template <class Real>
 struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     float share;
     int32_t doubt;  // |x.c - x^.c^| in steps, by Cauchy-Schwarz as in the byte screen
-    Floats gain[2];
+    Floats gain[2], slack[2], dominant[2][KF_MAX_DOMINANT];
 
     ShortScreen(const kf_scan &scan, const kf_panel &panel)
         : ShortScreen::FloatTiles(scan, panel),
@@ -51,21 +78,23 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
         doubt = residual * (2 * short_norm + residual) + 1;
     }
 
-    KF_INLINE int64_t center_words() const { return header_words + (this->width() + 1) / 2; }
+    KF_INLINE int64_t center_words() const { return short_center_words(this->block); }
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         const int64_t d = this->width();
         Floats *floats = this->tiles + d + 2;
-        const Floats squares = load_tile<Real, true>(this->block, d, picked, floats, 1);
-        gain[v] = -2 * round_to_shorts(floats, d, squares, this->tiles + v, 2);
-        sq_norm[v] = deflate(squares, share) - least_distance * least_distance;
+        const Floats whole = load_tile<Real, true>(this->block, d, picked, floats, 1);
+        const Floats rest = set_apart(this->block, floats, whole, dominant[v]);
+        gain[v] = -2 * round_to_shorts(floats, d, rest, this->tiles + v, 2);
+        slack[v] = length_share * deflate(whole, 0);
+        sq_norm[v] = rest * (1 - share) - slack[v] - least_distance * least_distance;
     }
 
     template <int Vectors, int Centers>
     KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
         Ints dots[Centers][Vectors];
         for_each<Centers, Vectors>([&](int c, int v) { dots[c][v] = splat<Ints>(doubt); });
-        const float *words = quad + 4 * header_words, *end = quad + 4 * center_words();
+        const float *words = quad + 4 * header_words, *end = words + 4 * ((this->width() + 1) / 2);
         const Floats *column = this->tiles;
         do {
             for_each<Centers, Vectors>([&](int c, int v) {
@@ -78,13 +107,22 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
             out[c][v] = convert<float, lanes>(dots[c][v]) * (gain[v] * quad[4 * step_word + c]) +
                         (sq_norm[v] + quad[4 * sq_norm_word + c]);
         });
+        for (int32_t i = 0; __builtin_expect(i < this->block.n_dominant, 0); ++i) {
+            for_each<Centers, Vectors>([&](int c, int v) {
+                out[c][v] += Euclidean::term(dominant[v][i] - end[4 * i + c]);
+            });
+        }
     }
 
     KF_INLINE Floats upper(int v, Ints score, int32_t first_slot) const {
         Floats center[header_words];
         header_of(score, first_slot, center);
-        return widened(score, 2.5f * share * (sq_norm[v] + center[sq_norm_word]) -
-                                  2.0f * doubt * gain[v] * center[step_word]);
+        Floats width = 2.5f * share * (sq_norm[v] + center[sq_norm_word]) -
+                       2.0f * doubt * gain[v] * center[step_word] +
+                       2.5f * (slack[v] + center[residual_word]);
+        if (this->block.n_dominant)
+            width += 3 * gap_share(this->width()) * (max(Floats{}, ceiling_of(score)) + width);
+        return widened(score, width);
     }
 };
 

@@ -93,7 +93,10 @@ KF_INLINE V rounded(V value) {
 #if defined(__FMA__)
     __asm__("" : "+v"(value));
 #elif defined(__aarch64__)
-    __asm__("" : "+w"(value));
+    if constexpr (sizeof(V) <= vector_bytes)
+        __asm__("" : "+w"(value));
+    else
+        keep_in_memory(value);
 #elif !defined(__x86_64__)
     keep_in_memory(value);
 #endif

@@ -11,14 +11,14 @@ template <class Real>
 struct DenseOffsets {
     const kf_rows &block;
     RowFetcher fetcher;
-    const Real *row[1];
+    RowReader<Real, 1> reader;
 
     DenseOffsets(const kf_rows &block, const int32_t *picks, int64_t count)
         : block(block), fetcher(block, picks, count) {}
 
     KF_INLINE void read(const int32_t *picks, int64_t place) {
         fetcher.reach(place + 1);
-        read_rows(block, block.n_features, picks + place, row);
+        reader.read(block, block.n_features, picks + place);
     }
 
     KF_INLINE double add(const kf_sums &sums, int32_t label, double weight, double *offsets) const {
@@ -26,18 +26,15 @@ struct DenseOffsets {
         const int64_t d = block.n_features;
         const double *anchor = sums.anchors + label * sums.width;
         Doubles squares = {}, more_squares = {};
-        auto add = [&](int64_t j, Doubles values, Doubles &total) {
-            Doubles offset = values - load<Doubles>(anchor + j);
+        auto add = [&](int64_t j, Doubles &total, auto... count) __attribute__((always_inline)) {
+            Doubles offset = convert<double, 4>(reader.template values<4>(0, j, count...)) -
+                             load<Doubles>(anchor + j);
             store(offsets + j, load<Doubles>(offsets + j) + offset * weight);
             total += offset * offset;
         };
         int64_t j = 0;
-        for (; j + 8 <= d; j += 8) {
-            add(j, load_as<double, 4>(row[0] + j), squares);
-            add(j + 4, load_as<double, 4>(row[0] + j + 4), more_squares);
-        }
-        for (; j < d; j += 4)
-            add(j, load_as<double, 4>(row[0] + j, min<int64_t>(d - j, 4)), squares);
+        for (; j + 8 <= d; j += 8) add(j, squares), add(j + 4, more_squares);
+        for (; j < d; j += 4) add(j, squares, int(min<int64_t>(d - j, 4)));
         squares += more_squares;
         return (squares[0] + squares[2]) + (squares[1] + squares[3]);
     }

@@ -81,31 +81,40 @@ KF_INLINE void transpose_out(const Floats *words, PlaceOf place_of) {
 template <class Real, bool Shifted>
 KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked, Floats *tile,
                            int stride) {
-    const Real *rows[lanes];
-    read_rows(block, d, picked.rows, rows);
+    RowReader<Real, lanes> reader;
+    reader.read(block, d, picked.rows);
     const Real scale = block.scale, *origins = static_cast<const Real *>(block.origin);
 
     Floats squares[2] = {};
     auto place = [&](int64_t j, auto... count) __attribute__((always_inline)) {
         Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) : Quad<Real>{};
-        auto values = [&](int i) { return load_as<Real, 4>(rows[i] + j, count...); };
         Floats columns[4];
         if constexpr (sizeof(Real) == 8) {
-            transpose_in([&](int i) { return convert<float, 4>((values(i) - origin) * scale); },
-                         columns);
+            auto in_frame = [&](int i) __attribute__((always_inline)) {
+                return convert<float, 4>((reader.template values<4>(i, j, count...) - origin) *
+                                         scale);
+            };
+            transpose_in(in_frame, columns);
         } else {
-            transpose_in(values, columns);
-            KF_UNROLL for (int c = 0; c < 4; ++c)
+            transpose_in([&](int i) { return load_as<Real, 4>(reader.rows[i] + j, count...); },
+                         columns);
+            KF_UNROLL for (int c = 0; c < 4; ++c) {
+                if (reader.is_scaled)
+                    columns[c] = rounded(columns[c] * load<Floats>(reader.factors));
                 columns[c] = (Shifted ? columns[c] - origins[j + c] : columns[c]) * scale;
+            }
         }
         KF_UNROLL for (int c = 0; c < 4; ++c) {
             tile[(j + c) * stride] = columns[c];
             squares[c & 1] += columns[c] * columns[c];
         }
     };
-    int64_t j = 0;
-    for (; j + 4 <= d; j += 4) place(j);
-    if (j < d) place(j, int(d - j));
+    auto place_all = [&]() __attribute__((always_inline)) {
+        int64_t j = 0;
+        for (; j + 4 <= d; j += 4) place(j);
+        if (j < d) place(j, int(d - j));
+    };
+    reader.is_scaled ? place_all() : place_all();  // so that each is compiled knowing which
     return squares[0] + squares[1];
 }
 

@@ -29,6 +29,12 @@ def extreme_codes(rng, n, d):
     return signs[rng.integers(5, size=n)] * rng.normal(size=(n, 1))
 
 
+def dominant_features(rng, n, d):
+    X = rng.normal(size=(n, d))
+    X[:, rng.integers(d, size=3)] *= 10.0 ** rng.integers(1, 7, size=3)
+    return np.round(X, -1 if rng.random() < 0.3 else 9)
+
+
 HARD = {
     "blobs": lambda rng, n, d: blobs(n, d, 12, seed=rng.integers(1000))[0],
     "uniform": lambda rng, n, d: rng.random((n, d)),
@@ -44,6 +50,7 @@ HARD = {
     "two scales": lambda rng, n, d: rng.normal(size=(n, d)) * rng.choice([1, 1e-25], size=(n, 1)),
     "sorted": lambda rng, n, d: np.sort(rng.normal(size=(n, d)), axis=0),
     "extreme codes": extreme_codes,
+    "dominant features": dominant_features,
 }
 WIDTHS = [1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 21, 31, 33, 49, 64, 65, 100, 131, 260]
 COUNTS = [1, 2, 3, 5, 8, 9, 16, 17, 33, 70, 130, 257, 300]

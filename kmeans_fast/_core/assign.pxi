@@ -65,7 +65,7 @@ cdef class Assigner:
                 lane.scratch = arena.ints(2 * self.bounds.stride)
         return self
 
-    cdef void plan_blocks(self, bint repeated) noexcept:
+    cdef void plan_blocks(self, bint repeated) noexcept nogil:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
         cdef int64_t n = self.rows.n
         cdef double d = self.rows.work, row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0

@@ -7,6 +7,8 @@ cdef extern from "kernels.h" nogil:
         KF_MAX_LANES
         KF_TILE_ROWS
         KF_SLAB_CENTERS
+        KF_MAX_DOMINANT
+        KF_PRODUCT_ROWS
         KF_PANEL_CENTERS
         KF_MAX_SCREEN_FEATURES
 
@@ -22,6 +24,8 @@ cdef extern from "kernels.h" nogil:
         int64_t n_features, row_bytes
         const void *origin
         double scale
+        const int32_t *dominant
+        int32_t n_dominant
         kf_storage storage
         const double *factors
         void *scratch
@@ -111,6 +115,9 @@ cdef extern from "kernels.h" nogil:
             const kf_rows *, const int32_t *, kf_points, const int32_t *, int64_t, double *
         ) noexcept nogil
         int (*transform)(const kf_rows *, int64_t, kf_points, int64_t, void *) noexcept nogil
+        int (*transform_by_products)(
+            const kf_rows *, int64_t, const void *, kf_points, int64_t, void *, void *
+        ) noexcept nogil
         int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
         int (*pack)(
             const kf_rows *, const kf_norm *, const int32_t *, void *, const kf_panel *

@@ -14,6 +14,7 @@ cdef dict SCREENS = {
 cdef enum:
     FRAME_SAMPLE = 64
 
+cdef double DOMINANCE = 30  # times the spread of all other features
 cdef double LEAST_DISTANCE = 1e-12  # in the frame; as in csrc/tile.hpp
 cdef double GREATEST_DISTANCE = 1e18
 
@@ -32,7 +33,8 @@ cdef class Rows(Source):
     cdef Screen screen
     cdef int group_size
     cdef double margin, center_margin
-    cdef double *frame_mean
+    cdef double *frame_sums  # per feature: the mean of the sample, its spread, and one row
+    cdef int32_t[KF_MAX_DOMINANT] dominant
     cdef uint8_t *codes
     cdef int64_t code_size, spare_bytes
     cdef bint keeps_codes, codes_pending
@@ -90,7 +92,9 @@ cdef class Rows(Source):
         cdef double reading = self.row_bytes * (0.2 if self.n * d > 1 << 21 else 0.1)
         return n_centers * (0.019 * d - 0.1) + (reading if cached else -1.5 * d)
 
-    cdef Screen screen_for(self, int64_t n_centers, int64_t n_passes, double rechecks) noexcept:
+    cdef Screen screen_for(
+        self, int64_t n_centers, int64_t n_passes, double rechecks
+    ) noexcept nogil:
         """The screen to try first, if bytes would leave about `rechecks` pairs for each row."""
         cdef bint cached = self.keeps_codes and n_passes > 1
         cdef double encoding = 1.5 * self.d / n_passes if cached and self.codes == NULL else 0
@@ -124,40 +128,56 @@ cdef class Rows(Source):
             sample = self.take(np.arange(n_points) * self.n // n_points)
             points = address_of(sample)
         self.whole.origin = self.arena.zeros(self.d + 4, self.center_item)
-        self.frame_mean = self.arena.doubles(self.d)
+        self.frame_sums = self.arena.doubles(3 * self.d)
         self.fit_frame(points if points else self.whole.data, n_points)
         return 0
 
     cdef void fit_frame(self, const void *points, int64_t n_points) noexcept nogil:
         """Centre and scale the frame on a sample of `points`, less its outliers."""
         cdef int64_t n_kept = min(n_points, FRAME_SAMPLE), n_before = 0, d = self.d, i, j
-        cdef int64_t[FRAME_SAMPLE] starts
+        cdef const char *sample[FRAME_SAMPLE]
         cdef double[FRAME_SAMPLE] squares
-        cdef double *mean = self.frame_mean
-        cdef double spread = 0, total, gap
-        cdef int item_size = self.center_item
+        cdef double *mean = self.frame_sums
+        cdef double *spreads = mean + d
+        cdef double *row = spreads + d
+        cdef double spread = 0, total
         for i in range(n_kept):
-            starts[i] = i * n_points // n_kept * d
+            sample[i] = <const char *>points + i * n_points // n_kept * self.center_bytes
         while n_kept != n_before:
-            memset(mean, 0, d * sizeof(double))
+            memset(mean, 0, 2 * d * sizeof(double))
             for i in range(n_kept):
                 for j in range(d):
-                    mean[j] += value_at(points, starts[i] + j, item_size) * (1.0 / n_kept)
+                    mean[j] += value_at(sample[i], j, self.center_item) * (1.0 / n_kept)
             total = 0
             for i in range(n_kept):
-                squares[i] = 0
                 for j in range(d):
-                    gap = value_at(points, starts[i] + j, item_size) - mean[j]
-                    squares[i] += gap * gap
+                    row[j] = value_at(sample[i], j, self.center_item) - mean[j]
+                    spreads[j] += row[j] * row[j]
+                squares[i] = weighted_sum(row, row, d)
                 total += squares[i] / n_kept
             if not 0 < total < INFINITY or total < 1e-24 * spread:
                 break
             spread, n_before, n_kept = total, n_kept, 0
             for i in range(n_before):
-                starts[n_kept] = starts[i]
+                sample[n_kept] = sample[i]
                 n_kept += squares[i] <= 6 * total
-        store_values(mean, d, <void *>self.whole.origin, item_size)
+        store_values(mean, d, <void *>self.whole.origin, self.center_item)
         self.scale_frame(spread)
+        self.find_dominant(spreads)
+
+    cdef void find_dominant(self, double *spreads) noexcept nogil:
+        """The fewest features that hold nearly all of the spread, if a few of many do."""
+        cdef double whole = weighted_sum(spreads, NULL, self.d), rest = whole
+        cdef int32_t count, most = min(KF_MAX_DOMINANT, self.d // 8)
+        self.whole.dominant, self.whole.n_dominant = self.dominant, 0
+        for count in range(most):
+            self.dominant[count] = index_of_max(spreads, self.d)
+            spreads[self.dominant[count]] = 0
+            rest = weighted_sum(spreads, NULL, self.d)
+            if 0 < DOMINANCE * rest < whole:
+                self.whole.n_dominant, whole = count + 1, rest
+            elif rest > 0.9 * whole:
+                break
 
     cdef void fit_sparse_frame(self) noexcept nogil:
         cdef double[FRAME_SAMPLE] squares

@@ -3,7 +3,7 @@
 
 cdef enum:
     SLAB = 32  # KF_SLAB_CENTERS, as a constant that the compiler can unroll by
-    STREAM_ROWS = 64  # their distances to a slab stay in the first-level cache
+    STREAM_ROWS = 72  # their distances to a slab stay in the first-level cache
 
 
 @cython.final
@@ -24,8 +24,10 @@ cdef class Silhouettes:
     cdef double *sizes  # per labelling and cluster
     cdef char *joins_next  # per row: whether the next has the same label in every labelling
     cdef double *sums  # per thread, labelling, cluster and lane
-    cdef char *scratch  # per thread: some rows, the same as a slab, then its distances
+    cdef char *scratch  # per thread: the rows of its slab, then their distances
     cdef int64_t scratch_bytes
+    cdef list held_slabs
+    cdef void **slabs  # per thread
 
     def __init__(self, Rows rows, labels, int64_t k, bint repeats):
         self.rows, self.arena, self.labels = rows, Arena(), labels
@@ -48,10 +50,19 @@ cdef class Silhouettes:
     def fill(self, out):
         cdef int64_t n = self.rows.n, d = self.rows.d
         cdef int n_threads = self.rows.team.size_for(n * (self.rows.work + 8) * n / 8)
+        cdef int worker
         self.out = out
         self.sums = self.arena.doubles(n_threads * self.n_sums * SLAB)
-        self.scratch_bytes = (2 * d + STREAM_ROWS) * SLAB * self.rows.center_item
+        self.scratch_bytes = (d + STREAM_ROWS) * SLAB * self.rows.center_item
         self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
+        self.slabs = <void **>self.arena.take(n_threads, sizeof(void *))
+        self.held_slabs = [
+            Slabs.create(self.rows, self.scratch + worker * self.scratch_bytes, SLAB, 1)
+            for worker in range(n_threads)
+        ]
+        for worker in range(n_threads):
+            self.slabs[worker] = <void *>self.held_slabs[worker]
+        self.rows.fix_frame(NULL, n)
         with nogil:
             self.rows.team.run(silhouette_task, <void *>self, ceil_div(n, SLAB), n_threads)
 
@@ -59,18 +70,15 @@ cdef class Silhouettes:
         cdef int64_t n = self.rows.n, start = 0, size = min(SLAB, n - first), count, labelling, lane
         cdef int item = self.rows.center_item
         cdef char *copies = self.scratch + worker * self.scratch_bytes
-        cdef char *distances = copies + 2 * SLAB * self.rows.center_bytes
+        cdef char *distances = copies + SLAB * self.rows.center_bytes
         cdef double *sums = self.sums + worker * self.n_sums * SLAB
-        cdef kf_norm[SLAB] norms
         for lane in range(SLAB):
             self.rows.copy_row(min(first + lane, n - 1), copies + lane * self.rows.center_bytes)
-        cdef kf_points slab = fill_slab(
-            self.rows, copies, SLAB, copies + SLAB * self.rows.center_bytes, norms
-        )
+        (<Slabs>self.slabs[worker]).pack(0)
         memset(sums, 0, self.n_sums * SLAB * sizeof(double))
         while start < n:
             count = min(STREAM_ROWS, n - start)
-            transform_block(self.rows, start, count, slab, SLAB, distances, worker)
+            (<Slabs>self.slabs[worker]).measure(start, count, distances, worker, 0)
             if item == 4:
                 add_by_label(self, <float *>distances, start, count, sums)
             else:

@@ -143,7 +143,8 @@ cdef class Source:
     cdef inline kf_rows view(self, const void *points) noexcept nogil:
         """Centres, or copied rows, in the place of rows."""
         return kf_rows(points, self.d, self.center_bytes, self.whole.origin, self.whole.scale,
-                       KF_AS_CENTERS, NULL, NULL, NULL, NULL, NULL, NULL)
+                       self.whole.dominant, self.whole.n_dominant, KF_AS_CENTERS,
+                       NULL, NULL, NULL, NULL, NULL, NULL)
 
     @cython.final
     cdef void copy_row(self, int64_t index, void *out) noexcept nogil:

@@ -142,7 +142,8 @@ cdef class Survey:
         """Of serving two clusters from one centre, given the cost between their own (Ward 1963)."""
         if self.rows.measure == MANHATTAN:
             return cost * min(mass, other)
-        return self.rows.unit * cost * mass * (other / (mass + other))
+        # The same bits in either order, so that rounding does not pick which centre is freed.
+        return self.rows.unit * cost * min(mass, other) * (max(mass, other) / (mass + other))
 
     cdef void price_merger(self, int32_t index, double *squares) noexcept nogil:
         """The least rise in WCSS from giving up the cluster's centre."""

@@ -1,91 +1,89 @@
 # The distance from every row to every centre.
 
-cdef struct Transform:
-    void *rows
-    const char *centers
-    char *slabs
-    kf_norm *norms
-    char *out
-    int64_t k, block_size
+@cython.final
+cdef class Slabs:
+    """Points transposed for the kernels, KF_SLAB_CENTERS to a slab, and each thread's scratch."""
+
+    cdef Rows rows
+    cdef Arena arena
+    cdef const char *points
+    cdef int64_t count, slab_bytes
+    cdef bint by_products
+    cdef char *packed
+    cdef kf_norm *norms
+    cdef char *scratch
+
+    @staticmethod
+    cdef Slabs create(Rows rows, const char *points, int64_t count, int n_threads):
+        cdef Slabs self = Slabs.__new__(Slabs)
+        self.rows, self.points, self.count = rows, points, count
+        self.arena = Arena.__new__(Arena)
+        # Products pay once a row's work hides its shifting. Its batch has no say in the choice.
+        self.by_products = rows.kernels.transform_by_products != NULL and (
+            rows.d >= 24 and count * rows.center_item >= 96
+        )
+        self.slab_bytes = KF_SLAB_CENTERS * (rows.center_bytes + self.by_products * rows.center_item)
+        self.packed = <char *>self.arena.take(ceil_div(count, KF_SLAB_CENTERS), self.slab_bytes)
+        self.norms = rows.room_for_norms(self.arena, count)
+        if self.by_products:
+            self.scratch = <char *>self.arena.take(n_threads * KF_PRODUCT_ROWS, rows.center_bytes)
+        return self
+
+    cdef void pack(self, int64_t slab) noexcept nogil:
+        cdef int64_t first = slab * KF_SLAB_CENTERS, d = self.rows.d
+        cdef int64_t count = min(KF_SLAB_CENTERS, self.count - first)
+        cdef const char *points = self.points + first * self.rows.center_bytes
+        cdef const void *origin = self.rows.whole.origin if self.by_products else NULL
+        cdef char *out = self.packed + slab * self.slab_bytes
+        if self.rows.center_item == 4:
+            transpose_slab(<const float *>points, count, d, <const float *>origin, <float *>out)
+        else:
+            transpose_slab(<const double *>points, count, d, <const double *>origin, <double *>out)
+        self.rows.points(points, count, self.norms + first * self.rows.is_sparse)
+
+    cdef void measure(
+        self, int64_t first, int64_t n_rows, char *out, int worker, int scratch_index
+    ) noexcept nogil:
+        """The distances from some of the rows to every point."""
+        cdef kf_rows view = self.rows.block(first, worker)
+        cdef int64_t k = self.count, i
+        cdef bint finite
+        if self.by_products:
+            finite = self.rows.kernels.transform_by_products(
+                &view, n_rows, self.packed, kf_points(self.points, NULL), k,
+                self.scratch + scratch_index * KF_PRODUCT_ROWS * self.rows.center_bytes, out,
+            )
+        else:
+            finite = self.rows.kernels.transform(
+                &view, n_rows, kf_points(self.packed, self.norms), k, out
+            )
+        if not finite:
+            self.rows.team.report_out_of_range()
+        for i in range(n_rows if self.rows.measure == COSINE else 0):
+            if self.rows.center_item == 4:
+                chords_to_cosines(<float *>out + i * k, k, self.rows.is_blank(first + i))
+            else:
+                chords_to_cosines(<double *>out + i * k, k, self.rows.is_blank(first + i))
 
 
-def transform(Rows rows, centers, out):
-    """Fill `out`, which has the centres' type and shape (n_samples, n_clusters)."""
-    cdef Arena arena = Arena()
-    cdef int64_t k = len(centers), n_slabs = ceil_div(k, KF_SLAB_CENTERS)
-    cdef int64_t block_size = round_up(
-        clamp((1 << 17) // (max(<int64_t>rows.work, k) * rows.center_item), 32, 1024), 4
-    )
-    centers = rows.as_centers(centers)
-    cdef Transform job = Transform(
-        <void *>rows, <const char *>address_of(centers),
-        <char *>arena.take(n_slabs * KF_SLAB_CENTERS, rows.center_bytes),
-        rows.room_for_norms(arena, k), <char *>address_of(out), k, block_size,
-    )
-    cdef double cycles = rows.n * (k + 4) * (rows.work + 8) / 8
-    if cycles + 2 * n_slabs * KF_SLAB_CENTERS * rows.d < BRIEF_WORK:
-        run_transform(rows, &job, cycles)
-    else:
-        with nogil:
-            run_transform(rows, &job, cycles)
-
-
-cdef int run_transform(Rows rows, Transform *job, double cycles) except -1 nogil:
-    rows.team.run(slab_task, job, ceil_div(job.k, KF_SLAB_CENTERS),
-                  rows.team.size_for(2.0 * job.k * rows.d))
-    return rows.team.run(
-        transform_task, job, ceil_div(rows.n, job.block_size), rows.team.size_for(cycles)
-    )
-
-
-cdef kf_points fill_slab(
-    Rows rows, const void *points, int64_t count, void *slab, kf_norm *norms
+cdef void transpose_slab(
+    const real *points, int64_t count, int64_t d, const real *origin, real *slab
 ) noexcept nogil:
-    if rows.center_item == 4:
-        transpose_slab(<const float *>points, count, rows.d, <float *>slab)
-    else:
-        transpose_slab(<const double *>points, count, rows.d, <double *>slab)
-    return kf_points(slab, rows.points(points, count, norms).norms)
-
-
-cdef void transpose_slab(const real *points, int64_t count, int64_t d, real *slab) noexcept nogil:
     """Spare lanes repeat the last point, so that they hold ordinary numbers."""
     cdef int64_t run, lane, j
+    cdef double[KF_SLAB_CENTERS] squares
     for run in range(ceil_div(d, 64)):  # short enough to stay in the first-level cache
         for lane in range(KF_SLAB_CENTERS):
             for j in range(64 * run, min(64 * run + 64, d)):
                 slab[j * KF_SLAB_CENTERS + lane] = points[min(lane, count - 1) * d + j]
-
-
-cdef void slab_task(void *job, int64_t slab, int worker) noexcept nogil:
-    cdef const Transform *given = <Transform *>job
-    cdef int64_t first = slab * KF_SLAB_CENTERS, start = first * (<Rows>given.rows).center_bytes
-    fill_slab(<Rows>given.rows, given.centers + start, min(KF_SLAB_CENTERS, given.k - first),
-              given.slabs + start, given.norms + first * (given.norms != NULL))
-
-
-cdef void transform_task(void *job, int64_t block, int worker) noexcept nogil:
-    cdef const Transform *given = <Transform *>job
-    cdef int64_t first = block * given.block_size
-    transform_block(
-        <Rows>given.rows, first, min(given.block_size, (<Rows>given.rows).n - first),
-        kf_points(given.slabs, given.norms), given.k,
-        given.out + first * given.k * (<Rows>given.rows).center_item, worker,
-    )
-
-
-cdef void transform_block(
-    Rows rows, int64_t first, int64_t count, kf_points slabs, int64_t k, char *out, int worker
-) noexcept nogil:
-    cdef kf_rows view = rows.block(first, worker)
-    cdef int64_t i
-    if not rows.kernels.transform(&view, count, slabs, k, out):
-        rows.team.report_out_of_range()
-    for i in range(count if rows.measure == COSINE else 0):
-        if rows.center_item == 4:
-            chords_to_cosines(<float *>out + i * k, k, rows.is_blank(first + i))
-        else:
-            chords_to_cosines(<double *>out + i * k, k, rows.is_blank(first + i))
+    if origin == NULL:
+        return
+    memset(squares, 0, sizeof(squares))
+    for j in range(d):
+        for lane in range(KF_SLAB_CENTERS):
+            slab[j * KF_SLAB_CENTERS + lane] -= origin[j]
+            squares[lane] += <double>slab[j * KF_SLAB_CENTERS + lane] ** 2
+    store_values(squares, KF_SLAB_CENTERS, slab + d * KF_SLAB_CENTERS, sizeof(real))
 
 
 cdef inline void chords_to_cosines(real *values, int64_t count, bint is_blank) noexcept nogil:
@@ -93,3 +91,48 @@ cdef inline void chords_to_cosines(real *values, int64_t count, bint is_blank) n
     cdef real half = 0.5, most = 2
     for i in range(count):
         values[i] = 1 if is_blank else min(half * values[i] * values[i], most)
+
+
+cdef struct Transform:
+    void *slabs
+    char *out
+    int64_t n_rows, block_size, row_bytes
+
+
+def transform(Rows rows, centers, out):
+    """Fill `out`, which has the centres' type and shape (n_samples, n_clusters)."""
+    cdef int64_t k = len(centers)
+    cdef double cycles = rows.n * (k + 4) * (rows.work + 8) / 8
+    cdef int n_threads = rows.team.size_for(cycles)
+    cdef int64_t size = (1 << 17) // (max(<int64_t>rows.work, k) * rows.center_item)
+    centers = rows.as_centers(centers)
+    cdef Slabs slabs = Slabs.create(rows, <const char *>address_of(centers), k, n_threads)
+    cdef Transform job = Transform(
+        <void *>slabs, <char *>address_of(out), rows.n,
+        round_up(clamp(min(size, rows.n // n_threads), 1, 1024), KF_PRODUCT_ROWS),
+        k * rows.center_item,
+    )
+    if slabs.by_products:
+        rows.fix_frame(slabs.points, k)
+    if cycles + 2 * KF_SLAB_CENTERS * rows.d < BRIEF_WORK:
+        run_transform(slabs, &job, n_threads)
+    else:
+        with nogil:
+            run_transform(slabs, &job, n_threads)
+
+
+cdef int run_transform(Slabs slabs, Transform *job, int n_threads) except -1 nogil:
+    slabs.rows.team.run(slab_task, <void *>slabs, ceil_div(slabs.count, KF_SLAB_CENTERS),
+                        slabs.rows.team.size_for(2.0 * slabs.count * slabs.rows.d))
+    return slabs.rows.team.run(transform_task, job, ceil_div(job.n_rows, job.block_size), n_threads)
+
+
+cdef void slab_task(void *slabs, int64_t slab, int worker) noexcept nogil:
+    (<Slabs>slabs).pack(slab)
+
+
+cdef void transform_task(void *given, int64_t block, int worker) noexcept nogil:
+    cdef const Transform *job = <Transform *>given
+    cdef int64_t first = block * job.block_size
+    (<Slabs>job.slabs).measure(first, min(job.block_size, job.n_rows - first),
+                               job.out + first * job.row_bytes, worker, worker)

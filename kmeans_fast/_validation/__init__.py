@@ -18,7 +18,7 @@ from kmeans_fast._validation.arrays import (
     is_mapped,
     number_labels,
 )
-from kmeans_fast._validation.frames import check_columns, check_names, column_names
+from kmeans_fast._validation.frames import check_columns, check_names, column_names, is_dask
 from kmeans_fast._validation.options import (
     check_choice,
     check_count,
@@ -60,6 +60,7 @@ __all__ = [
     "check_width",
     "column_names",
     "explain_refusal",
+    "is_dask",
     "is_mapped",
     "is_sparse",
     "number_labels",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._types import Labels, Matrix, Stored, Vector
-from kmeans_fast._validation.frames import frame_to_array
+from kmeans_fast._validation.frames import frame_to_array, is_dask
 from kmeans_fast._validation.refusals import check_finite, place
 from kmeans_fast._validation.sparse import check_places, is_sparse, to_csr
 
@@ -86,6 +86,11 @@ def to_array(values: Any, name: str) -> NDArray[Any]:
         return np.where(mask, np.nan, np.asarray(values)) if mask.any() else np.asarray(values)
     if is_sparse(values):
         raise ValueError(f"{name} is sparse, and must be dense here. Pass {name}.toarray().")
+    if is_dask(values):
+        raise ValueError(
+            f"{name} is a Dask collection, and must be in memory here. Only KMeans and elbow fit "
+            f"Dask arrays. Pass {name}.compute(), or a sample that fits in memory."
+        )
     kind = type(values)
     if hasattr(kind, "collect"):
         raise ValueError(f"{name} is a {kind.__name__}, not yet computed. Pass {name}.collect().")

@@ -1,13 +1,20 @@
-"""pandas and polars frames, recognised by their attributes so that neither is imported."""
+"""Frames and Dask collections, recognised by their attributes so that no library is imported."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 SLICE_VALUES = 1 << 20
+
+
+def is_dask(values: Any) -> bool:
+    """Dask is loaded already if the answer is yes. xarray's types have the method in any case."""
+    dask = sys.modules.get("dask") if hasattr(type(values), "__dask_graph__") else None
+    return dask is not None and bool(dask.is_dask_collection(values))
 
 
 def frame_to_array(frame: Any, name: str) -> NDArray[Any]:

@@ -1,0 +1,105 @@
+// All Euclidean distances of wide rows, from |x|^2 + |c|^2 - 2 x.c about an origin near the data.
+//
+// That takes half the operations of differences. Its error follows |x|^2 + |c|^2, so a pair whose
+// squared distance is under an eighth of that is measured again, directly.
+#pragma once
+
+#include "dense.hpp"
+
+namespace {
+
+constexpr int product_rows = 6;  // with two vectors of centres, as many sums as registers allow
+
+// Subtracts the origin in place, and returns the squared length.
+template <class Real>
+KF_INLINE Real shift_row(Real *row, const Real *origin, int64_t d) {
+    constexpr int n = lanes_of<Real>;
+    Vec<Real> squares[2] = {};
+    int64_t j = 0;
+    for (; j + 2 * n <= d; j += 2 * n) {
+        KF_UNROLL for (int v = 0; v < 2; ++v) {
+            const auto gap = load<Vec<Real>>(row + j + v * n) - load<Vec<Real>>(origin + j + v * n);
+            store(row + j + v * n, gap);
+            squares[v] += gap * gap;
+        }
+    }
+    Real square = 0;
+    for (; j < d; ++j) square += Euclidean::term(row[j] -= origin[j]);
+    for (int lane = 0; lane < n; ++lane) square += squares[0][lane] + squares[1][lane];
+    return square;
+}
+
+template <class Real>
+__attribute__((noinline)) void dot_products(const Real *rows, int64_t d, const Real *columns,
+                                            Vec<Real> (&out)[product_rows][2]) {
+    Vec<Real> sums[product_rows][2] = {};
+    for (int64_t j = 0; j < d; ++j, columns += KF_SLAB_CENTERS) {
+        for_each<product_rows, 2>([&](int r, int v) {
+            sums[r][v] += rows[r * d + j] * load<Vec<Real>>(columns + v * lanes_of<Real>);
+        });
+    }
+    for_each<product_rows, 2>([&](int r, int v) { out[r][v] = sums[r][v]; });
+}
+
+template <class Real>
+int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slabs,
+                          kf_points centers, int64_t k, void *scratch, void *given_out) {
+    constexpr int n = lanes_of<Real>;
+    const int64_t d = block->n_features;
+    Real *rows = static_cast<Real *>(scratch), *out = static_cast<Real *>(given_out);
+    bool finite = true;
+    for (int32_t start = 0; start < n_rows; start += KF_PRODUCT_ROWS) {
+        const int count = min<int64_t>(KF_PRODUCT_ROWS, n_rows - start);
+        int32_t picks[KF_PRODUCT_ROWS];
+        Real sq_lengths[KF_PRODUCT_ROWS];
+        for (int r = 0; r < count || r % product_rows; ++r) {
+            picks[r] = start + min(r, count - 1);
+            copy_dense<Real>(block, picks + r, 1, rows + r * d);
+            sq_lengths[r] = shift_row(rows + r * d, static_cast<const Real *>(block->origin), d);
+        }
+        for (int64_t first = 0; first < k; first += 2 * n) {
+            const int64_t lane = first % KF_SLAB_CENTERS;
+            const Real *columns =
+                static_cast<const Real *>(slabs) + (first - lane) * (d + 1) + lane;
+            int32_t close_rows[KF_PRODUCT_ROWS * 2 * n], close_ids[KF_PRODUCT_ROWS * 2 * n];
+            int n_close = 0;
+            for (int top = 0; top < count; top += product_rows) {
+                Vec<Real> dots[product_rows][2];
+                dot_products(rows + top * d, d, columns, dots);
+                for_each<product_rows, 2>([&](int r, int v) __attribute__((always_inline)) {
+                    const int size = min<int64_t>(n, k - first - v * n);
+                    if (top + r >= count || size <= 0) return;
+                    const auto both = sq_lengths[top + r] +
+                                      load<Vec<Real>>(columns + d * KF_SLAB_CENTERS + v * n);
+                    const auto squares = both - 2 * dots[r][v];
+                    const auto trusted = (8 * squares >= both) & is_safe_cost<Real>(squares);
+                    store_first(out + picks[top + r] * k + first + v * n, sqrt(squares), size);
+                    if (all(trusted)) return;
+                    for (int c = 0; c < size; ++c) {
+                        close_rows[n_close] = picks[top + r],
+                        close_ids[n_close] = first + v * n + c;
+                        n_close += !trusted[c];
+                    }
+                });
+            }
+            if (!n_close) continue;
+            double squares[KF_PRODUCT_ROWS * 2 * n];
+            dense_distances<Euclidean, Real>(block, close_rows, centers, close_ids, n_close,
+                                             squares);
+            for (int i = 0; i < n_close; ++i) {
+                Real &distance = out[close_rows[i] * k + close_ids[i]] = sqrt(squares[i]);
+                if (!is_safe_cost<double>(squares[i]) && squares[i] != 0) {
+                    RowReader<Real, 1> reader;
+                    reader.read_whole(*block, d, close_rows + i);
+                    distance = careful_distance<Euclidean>(
+                        reader.rows[0], static_cast<const Real *>(centers.data) + close_ids[i] * d,
+                        1, d);
+                }
+                finite &= distance < Real(infinity);
+            }
+        }
+    }
+    return finite;
+}
+
+}  // namespace
