@@ -87,6 +87,9 @@ def _add_columns(add: Callable[..., object]) -> None:
 def _add_clustering(add: Callable[..., object]) -> None:
     add("--max-k", metavar="N", type=_count, default=10, help="sweep from 1 to this (default: 10)")
     add("--gap", action="store_true", help="add the gap statistic to the sweep")
+    metrics = ("euclidean", "cosine", "manhattan")
+    add("--metric", choices=metrics, default="euclidean", help="default: euclidean")
+    add("--trim", metavar="SHARE", type=float, default=0.0, help="of rows, to label -1 as outliers")
     add("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
     add("--init", choices=list(METHODS), default="k-means++", help="default: k-means++")
     add("--n-init", metavar="N", type=_count, help="restarts (default: up to 50 if they are quick)")

@@ -22,6 +22,7 @@ from kmeans_fast.tables._table import Column, Table
 
 BLOCK_BYTES = 1 << 20
 MOST_THREADS = 8  # each holds a few blocks
+NARROW_FIRST = (np.int16, np.float32, np.float64)
 Piece = tuple[Block, NDArray[Any], Any]  # with its rows' lines, and their Arrow table
 
 
@@ -46,6 +47,9 @@ class Parser:
     def __init__(self, source: Delimited, head: Table) -> None:
         self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
         self.places = range(len(head.columns))
+        source.file.seek(source.start)
+        chunks = (np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b""))
+        self.most_rows = 1 + sum(int(np.count_nonzero((raw == 10) | (raw == 13))) for raw in chunks)
         spellings = (str.lower, str.upper, str.title, lambda text: text.replace("nan", "NaN"))
         self.blanks = sorted({spell(text) for text in head.blanks for spell in spellings})
         self.blanks = [text for text in self.blanks if text.lower() != "none"]  # or a category
@@ -63,25 +67,29 @@ class Parser:
         return same and not any(map(PADDED.fullmatch, cells))
 
     def read(self) -> tuple[list[Column], NDArray[Any], list[Block]]:
-        blocks, lines = [], []
-        parts: list[list[Any]] = [[] for _ in self.places]
+        source, blocks, done = self.source, [], 0
+        lines = np.empty(self.most_rows, np.min_scalar_type(source.size))
+        numbers: dict[int, Any] = {at: np.empty(self.most_rows, np.int16) for at in self.numeric}
+        texts: dict[int, list[Any]] = {at: [] for at in self.places if at not in numbers}
         for block, own_lines, table in self._pieces():
             blocks.append(block)
-            lines.append(own_lines)
+            lines[done : done + block.n_rows] = own_lines
             for place, cells in enumerate(table.columns if block.n_rows else ()):
-                parts[place] += (
-                    [_narrow(numbers_of(cells))] if place in self.numeric else cells.chunks
-                )
-            self.source.reach(block.stop / self.source.size)
-        columns = [self._column(place, parts) for place in self.places]
+                if place in numbers:
+                    numbers[place] = _store(numbers[place], done, numbers_of(cells))
+                else:
+                    texts[place] += cells.chunks
+            done += block.n_rows
+            source.reach(block.stop / source.size)
         pa.default_memory_pool().release_unused()
-        return columns, np.concatenate(lines), blocks
+        columns = [
+            Column(name, numbers[at][:done]) if at in numbers else self._text(name, texts[at])
+            for at, name in enumerate(source.names)
+        ]
+        return columns, lines[:done], blocks
 
-    def _column(self, place: int, parts: list[list[Any]]) -> Column:
-        own, parts[place] = parts[place], []
-        name, encoding = self.source.names[place], self.source.encoding
-        if place in self.numeric:
-            return Column(name, np.concatenate(own))
+    def _text(self, name: str, own: list[Any]) -> Column:
+        encoding = self.source.encoding
         cells = pa.chunked_array(own)
 
         def texts(rows: slice) -> list[str]:
@@ -192,10 +200,15 @@ class Parser:
         )
 
 
-def _narrow(values: NDArray[np.float64]) -> NDArray[Any]:
-    """A copy in the smallest type that is exact, so that short cells take little memory."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        for kind in (np.int16, np.float32):
-            if all(np.array_equal(some.astype(kind), some, True) for some in (values[:16], values)):
-                return values.astype(kind)
-    return values.copy()
+def _store(column: NDArray[Any], start: int, values: NDArray[np.float64]) -> NDArray[Any]:
+    """Into the column, or a wider copy if it cannot hold them: short cells take little memory."""
+    for kind in NARROW_FIRST[NARROW_FIRST.index(column.dtype.type) :]:
+        if kind is not column.dtype.type:
+            column, before = np.empty(len(column), kind), column
+            column[:start] = before[:start]
+        stored = column[start : start + len(values)]
+        with np.errstate(invalid="ignore", over="ignore"):
+            stored[:] = values
+        if kind is np.float64 or ((stored == values) | (values != values) & (stored != stored)).all():
+            break
+    return column

@@ -86,7 +86,7 @@ class Run:
                     "Give -k to divide the rows anyway; kmeans-fast elbow shows the scores."
                 )
             model.n_clusters = sweep.best_k
-            self.lines.append(f"k = {sweep.best_k}: {sweep.reason} (-k gives another)")
+            self.lines.append(f"The sweep chose k = {sweep.best_k}: {sweep.reason} (-k gives another)")
         with self.bar.following("Clustering", 0.8):
             model._fit_prepared(prepared)
         model.verbose = model._kmeans.verbose = 0
@@ -94,7 +94,7 @@ class Run:
         if "plot" in self.files:
             labels, suffix = model.labels_[prepared.kept], " (scaled)" if model.scale else ""
             names = [plain(name) + suffix for name in model.feature_names_in_]
-            self._draw("clusters", prepared.X, labels, model.cluster_centers_, feature_names=names)
+            self._draw("clusters", prepared.X, labels, model._middles, feature_names=names)
         if "save" in self.files:
             self.subject = self.arguments.save
             self.files["save"].write(dumps(model))
@@ -210,9 +210,9 @@ class Run:
             "profile": [dict(zip(profile, row, strict=True)) for row in rows],
         }
         explained = 1 - model.inertia_ / model.total_ss_ if model.total_ss_ else 0
-        summary = (
-            f"{k} clusters: WCSS {model.inertia_:.8g}, {explained:z.1%} of the variance explained"
-        )
+        words = ("WCSS", "variance") if model.metric == "euclidean" else ("inertia", "spread")
+        summary = f"k = {k}: {words[0]} {model.inertia_:.8g}, "
+        summary += f"{explained:z.1%} of the {words[1]} explained"
         self.lines += ["", summary, *profile_lines(profile)]
 
     def _draw(self, picture: str, *data: Any, **options: Any) -> None:
@@ -227,6 +227,9 @@ class Run:
 
     def _write(self, labels: Labels, prepared: Prepared) -> None:
         path = self.arguments.output
+        self.facts["n_trimmed"] = n_trimmed = int(np.count_nonzero(labels[prepared.kept] < 0))
+        if n_trimmed:
+            self.lines.append(f"Outliers, labelled -1: {n_trimmed:,} (--trim sets their share)")
         if path is None and self.arguments.json:
             return
         self.subject, self.facts["label_name"] = path or "standard output", self.label_name

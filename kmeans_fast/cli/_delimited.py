@@ -53,7 +53,7 @@ class Delimited(Source):
         self.separator = self.arguments.separator or self._sniff()
         self.skipped = set(self.arguments.skip_rows)
         head = self._read_head()
-        if self.size > SMALL_BYTES and head:
+        if self.size > SMALL_BYTES and (head := head[:200]):
             from kmeans_fast.cli._blocks import read_blocks
 
             sample = self.table_of(text_columns(self.names, [r.cells for r in head]), len(head))

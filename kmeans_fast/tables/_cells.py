@@ -17,6 +17,7 @@ _DRESSED = re.compile(
 )
 _POINT = re.compile(r"(\d+|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+")
 _COMMA = re.compile(r"(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?|,\d+")
+_FRACTION = re.compile(r"-?\d+\.(\d\d?|\d{4,})")  # a short cut for the commonest form
 _AS_POINT, _AS_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'", "\u200b\ufeff")
 DATE = re.compile(r"\s*(\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{1,4}\b|\d\d?:\d\d|\d{4}-\d\d$)")
@@ -54,6 +55,8 @@ def read_number(cell: Cell, blanks: frozenset[str] = BLANKS) -> Number | None:
         return None
     if text.isdecimal():
         return Number(value := float(text), value)
+    if _FRACTION.fullmatch(text):
+        return Number(float(text), math.nan)
     if text in TRUTHS:
         return Number(TRUTHS[text], TRUTHS[text])
     if text[0] == "(" and text[-1] == ")":  # an accountant's minus

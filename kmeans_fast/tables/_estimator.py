@@ -12,8 +12,9 @@ from kmeans_fast._elbow import Sweep, elbow
 from kmeans_fast._estimator import KMeans
 from kmeans_fast._exceptions import NotFittedError
 from kmeans_fast._model import Model, defaults_of
-from kmeans_fast._types import Init, Labels, Matrix, Seed
-from kmeans_fast._validation import check_choice, check_n_clusters, check_weights
+from kmeans_fast._steps import nearest_centers, update
+from kmeans_fast._types import Init, Labels, Matrix, Metric, Seed, Vector
+from kmeans_fast._validation import Guard, check_choice, check_n_clusters, check_weights
 from kmeans_fast.tables._frames import frame_of, table_of
 from kmeans_fast.tables._preparation import Feature, Prepared, prepare_again, prepare_to_fit
 from kmeans_fast.tables._report import SCALES, Report
@@ -50,21 +51,24 @@ class TableKMeans(Model):
         More words or numbers that mean "missing".
     n_init : int or "auto"
         ``"auto"`` restarts a small table up to 50 times.
-    init, max_iter, tol, random_state, verbose, refine, n_threads
+    trim : float
+        The share of rows to set aside as outliers, with label -1. `predict` does the same to any
+        row that is farther from its centre than every row that the fit kept.
+    init, max_iter, tol, random_state, verbose, refine, metric, n_threads
         As in `KMeans`, on the prepared features. The seed is fixed by default.
 
     Attributes
     ----------
     labels_ : int32 array of shape (n_rows,)
-        One for each row of the frame, and -1 for a row that was left out. Cluster 0 is the
-        largest.
+        One for each row of the frame, and -1 for a row that was left out or trimmed.
+        Cluster 0 is the largest.
     report_ : Report
         What was used, skipped and left out. Print it.
     feature_names_in_ : array of str
         The prepared features, with ``"column=category"`` for an encoded one.
     cluster_centers_, inertia_, cluster_wcss_, total_ss_
         In the prepared features' units. `profile` has the centres in the columns' own.
-    cluster_sizes_, n_iter_, converged_
+    cluster_sizes_, cluster_weights_, n_iter_, converged_
         As in `KMeans`.
     """
 
@@ -88,6 +92,8 @@ class TableKMeans(Model):
         random_state: Seed = 0,
         verbose: int = 0,
         refine: Literal["auto", "deep"] | None = "auto",
+        metric: Metric = "euclidean",
+        trim: float = 0.0,
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -105,6 +111,8 @@ class TableKMeans(Model):
         self.random_state = random_state
         self.verbose = verbose
         self.refine = refine
+        self.metric = metric
+        self.trim = trim
         self.n_threads = n_threads
 
     def elbow(self, X: Any, ks: Iterable[int] = range(1, 11), *, gap: bool = False) -> Sweep:
@@ -130,11 +138,20 @@ class TableKMeans(Model):
         prepared = self._prepare_again(table, self.weight, weights)
         return self._kmeans.score(prepared.X, sample_weight=prepared.weights)
 
+    def outlier_scores(self, X: Any) -> Vector:
+        """`KMeans.outlier_scores` of the prepared rows; NaN for a row that is left out."""
+        prepared = self._prepare_again(self._table(X))
+        scores = np.full(len(prepared.kept), np.nan)
+        if len(prepared.X):
+            scores[prepared.kept] = self._kmeans.outlier_scores(prepared.X)
+        return scores
+
     def profile(self) -> Any:
         """A frame with a row for each cluster: its size, and its centre in the columns' units.
 
         An encoded category shows its share of the cluster.
         """
+        self._check_fitted()
         return frame_of(self._profile(), self._library)
 
     def __sklearn_tags__(self) -> Any:
@@ -195,13 +212,20 @@ class TableKMeans(Model):
                 f"Ask for at most {len(X)} clusters."
             )
         kmeans = KMeans(k, **self._options(prepared)).fit(X, sample_weight=prepared.weights)
+        labels = vars(kmeans).pop("labels_")
+        self._kmeans, self._most_cost = kmeans, np.inf
+        if kmeans.trim:  # one rule for old rows and new, even where they tie at the limit
+            self._most_cost = float(self._nearest(X)[1][labels >= 0].max())
+            labels = self._nearest(X)[0]
+            kmeans.cluster_sizes_ = np.bincount(labels[labels >= 0], minlength=k)
         order = np.lexsort((*kmeans.cluster_centers_.T[::-1], -kmeans.cluster_sizes_))
         # The inner model keeps its own order, so that predict breaks ties as the fit did.
-        self._kmeans, self._numbers = kmeans, np.argsort(order).astype(np.int32)
+        self._numbers = np.argsort(order).astype(np.int32)
         self._features: list[Feature] = prepared.features
         self._library, self.report_ = library, prepared.report
-        self.labels_ = self._spread(vars(kmeans).pop("labels_"), prepared)
-        for name in ("cluster_centers_", "cluster_sizes_", "cluster_wcss_"):
+        self.labels_ = self._spread(labels, prepared)
+        self._middles = _middles(kmeans, prepared, labels)[order]
+        for name in ("cluster_centers_", "cluster_sizes_", "cluster_weights_", "cluster_wcss_"):
             setattr(self, name, getattr(kmeans, name)[order])
         for name in ("inertia_", "total_ss_", "n_iter_", "converged_", "n_features_in_"):
             setattr(self, name, getattr(kmeans, name))
@@ -209,8 +233,15 @@ class TableKMeans(Model):
         self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
+    def _nearest(self, X: Matrix) -> tuple[Labels, Vector]:
+        rows, centers = self._kmeans._open(X)
+        with Guard(rows.array, centers):
+            labels, costs = nearest_centers(rows, centers)
+        labels[costs > self._most_cost] = NO_LABEL
+        return labels, costs
+
     def _label(self, prepared: Prepared) -> Labels:
-        labels = self._kmeans.predict(prepared.X) if len(prepared.X) else np.empty(0, np.int32)
+        labels = self._nearest(prepared.X)[0] if len(prepared.X) else np.empty(0, np.int32)
         return self._spread(labels, prepared)
 
     def _spread(self, labels: Labels, prepared: Prepared) -> Labels:
@@ -219,13 +250,14 @@ class TableKMeans(Model):
         return spread
 
     def _centers_in_units(self) -> Matrix:
-        self._check_fitted()
         owners = [feature for feature in self._features for _ in feature.names]
-        return np.column_stack([*map(Feature.decode, owners, self.cluster_centers_.T)])
+        return np.column_stack([*map(Feature.decode, owners, self._middles.T)])
 
     def _profile(self) -> dict[str, NDArray[Any]]:
         centers, sizes = self._centers_in_units(), self.cluster_sizes_
         profile = {"cluster": np.arange(len(sizes)), "size": sizes, "share": sizes / sizes.sum()}
+        if self.report_.weight:
+            profile["weight"] = self.cluster_weights_
         for name, values in zip(self.feature_names_in_, centers.T, strict=True):
             profile[unused_name(name, profile)] = values
         return profile
@@ -233,6 +265,15 @@ class TableKMeans(Model):
     def _check_fitted(self) -> None:
         if not hasattr(self, "cluster_centers_"):
             raise NotFittedError("This TableKMeans is not fitted yet. Call fit first.")
+
+
+def _middles(kmeans: KMeans, prepared: Prepared, labels: Labels) -> Matrix:
+    """A cosine centre is only a direction, so the mean of its rows stands for it."""
+    if kmeans.metric != "cosine":
+        return kmeans.cluster_centers_
+    weights = (labels >= 0) * (1.0 if prepared.weights is None else prepared.weights)
+    means, _ = update(prepared.X, np.maximum(labels, 0), kmeans.n_clusters, sample_weight=weights)
+    return np.where(np.isnan(means), kmeans.cluster_centers_, means)
 
 
 def as_list(names: Any) -> list[object]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +71,8 @@ class Table:
         self.blanks = BLANKS | {fold(as_cell(value)) for value in self.na_values}
         numbers = (read_number(as_cell(value)) or WORD for value in self.na_values)
         self.sentinels = [number.point for number in numbers if number is not WORD]
+        # A small table's cells are looked at several times.
+        self.number = lru_cache(1 << 16)(partial(read_number, blanks=self.blanks))
         self.sample = slice(None, None, 1 + self.n_rows // SAMPLE_SIZE)
 
     def find(self, name: object, wanted_by: str) -> Column:
@@ -125,7 +127,7 @@ class Table:
         if column.values is not None:
             return 1.0
         counts = Counter(column.cells(self.sample))
-        numbers = [(read_number(cell, self.blanks), count) for cell, count in counts.items()]
+        numbers = [(self.number(cell), count) for cell, count in counts.items()]
         filled = sum(count for number, count in numbers if number is not None)
         return 1 - sum(count for number, count in numbers if number is WORD) / max(filled, 1)
 
@@ -136,7 +138,7 @@ class Table:
         for column in self.columns:
             if column.values is None and self.share_of_numbers(column) >= 0.5:
                 for cell in set(column.cells(self.sample)):
-                    point, comma, _ = read_number(cell) or WORD
+                    point, comma, _ = self.number(cell) or WORD
                     if (point == point) != (comma == comma):
                         marks.add("." if point == point else ",")
         return marks.pop() if len(marks) == 1 else None
@@ -146,7 +148,7 @@ class Table:
         cells = column.cells()
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
         codes = np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
-        numbers = [read_number(cell, self.blanks) for cell in places]
+        numbers = [self.number(cell) for cell in places]
         points, commas, currencies = zip(*(number or WORD for number in numbers), strict=True)
         point, comma = np.array(points), np.array(commas)
         lead = int(np.isnan(comma).sum() - np.isnan(point).sum())
