@@ -125,6 +125,8 @@ def _encode(value: Any) -> Any:
         return {"type": "dict", "items": [[*map(_encode, item)] for item in value.items()]}
     if name := _stored_name(type(value)):
         return _encode_object(name, vars(value))
+    if hasattr(value, "toarray"):  # sparse starting centres
+        return _encode(value.toarray())
     if hasattr(value, "__array__"):  # a frame of starting centres, or an index of names
         return _encode(np.asarray(value))
     if isinstance(value, tuple):

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from kmeans_fast._criteria import LOWER_IS_BETTER
 from kmeans_fast._projection import Plane
 from kmeans_fast._silhouette import silhouette_samples
-from kmeans_fast._types import Indices, Labels, Matrix, Vector
+from kmeans_fast._types import Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
     check_count,
     check_finite,
@@ -41,7 +41,8 @@ except ModuleNotFoundError as error:
     ) from None
 
 if TYPE_CHECKING:
-    from kmeans_fast import KMeans, Sweep, Trace
+    from kmeans_fast import Sweep, Trace
+    from kmeans_fast._model import Model
 
 __all__ = ["clusters", "criteria", "elbow", "profile", "silhouettes", "steps"]
 
@@ -100,7 +101,7 @@ def clusters(
     """Rows coloured by cluster, on the first two principal axes if there are more features.
 
     Above 20,000 rows a sample is drawn, in which every cluster appears.
-    Labels other than integers get a legend.
+    Negative labels are grey, and labels other than integers get a legend.
     """
     rows = _finite_matrix(X, "X")
     names = check_names(column_names(X) if feature_names is None else feature_names, rows.shape[1])
@@ -132,14 +133,20 @@ def clusters(
 
 
 def silhouettes(
-    X: ArrayLike, labels: ArrayLike, *, sample_size: int = 5000, ax: Axes | None = None
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    sample_size: int = 5000,
+    metric: Metric = "euclidean",
+    ax: Axes | None = None,
 ) -> Axes:
     """Each cluster's silhouettes in order, and their mean. Large X is sampled."""
     rows = _finite_matrix(X, "X")
     kinds, numbers = number_labels(labels, len(rows))
     size = check_count(sample_size, "sample_size", least=3)
     shown = np.random.default_rng(0).choice(len(rows), min(size, len(rows)), replace=False)
-    values, numbers = silhouette_samples(rows[shown], numbers[shown]), numbers[shown]
+    numbers = numbers[shown]
+    values = silhouette_samples(rows[shown], numbers, metric=metric)
     ax, top, ticks, shades = _axes(ax), 0.0, {}, _shades(kinds)
     for number in np.unique(numbers):
         own = np.sort(values[numbers == number])[::-1]
@@ -156,10 +163,15 @@ def silhouettes(
 
 
 def profile(
-    model: KMeans, *, feature_names: Iterable[object] | None = None, ax: Axes | None = None
+    model: Model, *, feature_names: Iterable[object] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """A table of the centres: red where a feature is above its mean, and blue where below."""
+    """A table of the centres: red where a feature is above its mean, and blue where below.
+
+    Those of a `TableKMeans` are in its columns' own units.
+    """
     centers = model._centers_for([]).astype(np.float64)
+    if hasattr(model, "_centers_in_units"):
+        centers = model._centers_in_units()
     k, d = centers.shape
     fitted_names = getattr(model, "feature_names_in_", None)
     names = check_names(fitted_names if feature_names is None else feature_names, d)

@@ -108,7 +108,8 @@ def test_the_examples_run(name):
     assert plt.get_fignums()
 
 
-def test_the_demo_fits_the_k_that_it_finds(capsys):
+def test_the_demo_fits_the_k_that_it_finds(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
     output = capsys.readouterr().out
     assert "best_k = 6" in output

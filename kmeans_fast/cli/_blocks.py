@@ -48,7 +48,9 @@ class Parser:
         self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
         self.places = range(len(head.columns))
         source.file.seek(source.start)
-        chunks = (np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b""))
+        chunks = (
+            np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b"")
+        )
         self.most_rows = 1 + sum(int(np.count_nonzero((raw == 10) | (raw == 13))) for raw in chunks)
         spellings = (str.lower, str.upper, str.title, lambda text: text.replace("nan", "NaN"))
         self.blanks = sorted({spell(text) for text in head.blanks for spell in spellings})
@@ -209,6 +211,9 @@ def _store(column: NDArray[Any], start: int, values: NDArray[np.float64]) -> NDA
         stored = column[start : start + len(values)]
         with np.errstate(invalid="ignore", over="ignore"):
             stored[:] = values
-        if kind is np.float64 or ((stored == values) | (values != values) & (stored != stored)).all():
+        if (
+            kind is np.float64
+            or ((stored == values) | (values != values) & (stored != stored)).all()
+        ):
             break
     return column

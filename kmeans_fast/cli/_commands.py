@@ -42,9 +42,10 @@ class Run:
 
     def start(self) -> None:
         arguments = self.arguments
-        arguments.output = None if arguments.output == "-" else arguments.output
+        arguments.output = None if arguments.output in ("-", "/dev/stdout") else arguments.output
         paths = self._check_paths()
         with warnings.catch_warnings(record=True) as caught, ExitStack() as self.stack:
+            warnings.simplefilter("ignore", DeprecationWarning)
             warnings.simplefilter("always", UserWarning)
             self.bar = Bar(not arguments.quiet)
             self.stack.callback(self.bar.close)
@@ -86,7 +87,9 @@ class Run:
                     "Give -k to divide the rows anyway; kmeans-fast elbow shows the scores."
                 )
             model.n_clusters = sweep.best_k
-            self.lines.append(f"The sweep chose k = {sweep.best_k}: {sweep.reason} (-k gives another)")
+            self.lines.append(
+                f"The sweep chose k = {sweep.best_k}: {sweep.reason} (-k gives another)"
+            )
         with self.bar.following("Clustering", 0.8):
             model._fit_prepared(prepared)
         model.verbose = model._kmeans.verbose = 0

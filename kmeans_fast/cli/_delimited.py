@@ -6,6 +6,7 @@ and the `csv` module first tidies any block in which a line is not simply a full
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -21,12 +22,13 @@ from numpy.typing import NDArray
 
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
 from kmeans_fast.cli._source import LEFT_OUT, Source, text_columns
-from kmeans_fast.tables._cells import WORD, read_number
+from kmeans_fast.tables._cells import BLANKS, WORD, read_number
 from kmeans_fast.tables._table import Column
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 1 << 16
+TYPING_ROWS = 200  # these show which columns Arrow may convert
 SMALL_BYTES = 1 << 18  # loading Arrow would take longer than it saves
 
 
@@ -52,12 +54,13 @@ class Delimited(Source):
         self._choose_encoding()
         self.separator = self.arguments.separator or self._sniff()
         self.skipped = set(self.arguments.skip_rows)
-        head = self._read_head()
-        if self.size > SMALL_BYTES and (head := head[:200]):
+        head = self._read_head()[:TYPING_ROWS]
+        self.lines = [record.line for record in head]
+        sample = self.table_of(text_columns(self.names, [r.cells for r in head]), len(head))
+        self.shown_decimal = sample.shown_decimal
+        if self.size > SMALL_BYTES and head:
             from kmeans_fast.cli._blocks import read_blocks
 
-            sample = self.table_of(text_columns(self.names, [r.cells for r in head]), len(head))
-            self.lines = [record.line for record in head]
             columns, self.lines, self.blocks = read_blocks(self, sample)
             return columns
         records = [*self.data(self.start, self.size, self.first_line)]
@@ -111,7 +114,24 @@ class Delimited(Source):
         return (record.cells for record in self.data(self.start, self.size, self.first_line))
 
     def typed_rows(self) -> Iterator[Row]:
-        return ([*map(_typed, row)] for row in self.rows())
+        found: list[set[type | None]] = [set() for _ in self.names]
+        for row in self.rows():
+            for own, cell in zip(found, row, strict=True):
+                own.add(str if str in own else _kind(str(cell)))
+        has_points = "," not in (self.arguments.decimal, self.shown_decimal)
+        kinds: list[Any] = [
+            int
+            if own - {None} == {int}
+            else float
+            if has_points and own - {None, int} == {float}
+            else str
+            for own in found
+        ]
+        for row in self.rows():
+            yield [
+                kind(cell) if cell and (kind is str or str(cell).lower() not in BLANKS) else None
+                for kind, cell in zip(kinds, row, strict=True)
+            ]
 
     def write(self, out: BinaryIO, name: str, labels: NDArray[Any]) -> None:
         sink = io.BytesIO() if self.wide_encoding else out
@@ -164,6 +184,8 @@ class Delimited(Source):
             whole = sample[: len(whole) // 4 * 4] if b"\0" in sample[:8] else whole
             match = from_bytes(whole, cp_isolation=ENCODINGS, threshold=np.inf).best()
             self.encoding = match.encoding if match else "utf_8"
+            if self.encoding == "utf_16" and sample.startswith(codecs.BOM_UTF16_BE):
+                self.encoding = "utf_16_be"  # so that it is written back in that order
         self.file.seek(0)
         if "a".encode(self.encoding) != b"a":
             self.wide_encoding, self.encoding = self.encoding, "utf_8"
@@ -219,13 +241,10 @@ class Delimited(Source):
             self.names, self.n_row_names = ["", *self.names], 1
 
 
-def _typed(cell: object) -> object:
+def _kind(cell: str) -> type | None:
     """A number only if it is bare and loses no digit: 0001 and 1e5 stay as they are."""
-    text = str(cell)
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text):
-        return int(text)
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", text) and Decimal(text) == Decimal(
-        repr(float(text))
-    ):
-        return float(text)
-    return text or None
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", cell):
+        return int
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", cell):
+        return float if Decimal(cell) == Decimal(repr(float(cell))) else str
+    return None if cell.lower() in BLANKS else str

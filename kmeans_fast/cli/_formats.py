@@ -48,7 +48,9 @@ def write_table(
     wanted, labels = format_of(path), with_every_line(labels, source)
     suffixes = [Path(each or "").suffix.lower() for each in (source.arguments.input, path)]
     separator = "\t" if suffixes[1] == ".tsv" else ","
-    if wanted == source.format and set(suffixes) != {".csv", ".tsv"}:
+    has_tabs = getattr(source, "separator", None) == "\t"
+    changes = not has_tabs if suffixes[1] == ".tsv" else suffixes == [".tsv", ".csv"]
+    if wanted == source.format and not changes:
         source.write(out, name, labels)
     elif wanted == "csv":
         write_csv(source, out, name, labels, separator)

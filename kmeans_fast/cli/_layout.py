@@ -26,10 +26,10 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], given: int | None) ->
         if given and all(is_blank(row) for row, at in zip(rows, lines, strict=True) if at == given):
             raise ValueError(f"Line {given} holds no column names. Give another --header-row.")
         return given > 0, given or lines[0]
-    numbers = [[read_number(as_cell(cell)) for cell in row] for row in rows[:200]]
+    numbers = [[read_number(as_cell(cell)) for cell in row] for row in rows[:100]]
     signs = [[0 if n is None else -1 if n is WORD else 1 for n in row] for row in numbers]
     kinds = np.array([*zip_longest(*signs, fillvalue=0)]).T  # number 1, blank 0, word -1
-    filled = np.flatnonzero([not is_blank(row) for row in rows[:200]])
+    filled = np.flatnonzero([not is_blank(row) for row in rows[:100]])
     body = kinds[filled[len(filled) // 3 :]]
     numeric = (body > 0).sum(axis=0) > (body < 0).sum(axis=0)
     n_words, n_numbers = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (-1, 1))

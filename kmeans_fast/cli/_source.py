@@ -28,6 +28,7 @@ class Source:
     unit = "row"
     names: list[str]  # as the file has them
     has_header = True
+    shown_decimal: str | None = None  # by cells that the table holds only as numbers
     lines: Sequence[int] | NDArray[Any]  # where each row of the table is
 
     def __init__(self, file: BinaryIO, arguments: Namespace, reach: Reach) -> None:
@@ -65,7 +66,10 @@ class Source:
             return f"{self.unit} {self.lines[row]}"
 
         given = self.arguments
-        return Table(columns, n_rows, given.na_values or (), given.decimal, place, flag)
+        table = Table(columns, n_rows, given.na_values or (), given.decimal, place, flag)
+        if self.shown_decimal:
+            table.shown_decimal = self.shown_decimal
+        return table
 
     def note_header(self, line: int) -> None:
         if not self.has_header and self.arguments.header_row is None:

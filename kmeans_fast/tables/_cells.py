@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
 Cell: TypeAlias = str | float
@@ -38,6 +39,8 @@ WORD = Number(math.nan, math.nan)
 def as_cell(value: object) -> Cell:
     if isinstance(value, str | int) or (isinstance(value, float) and value == value):
         return value
+    if isinstance(value, Decimal):
+        return as_cell(float(value))
     return "" if value is None else str(value)
 
 
@@ -84,5 +87,6 @@ def category_of(cell: Cell, blanks: frozenset[str]) -> str | None:
         read_number(cell) if re.fullmatch(r"(?i)\s*(-?[\d.]+|true|false)\s*", str(cell)) else None
     )
     if number is not None and abs(number.point) < 2**53:
-        return repr(number.point + 0.0).removesuffix(".0")
+        name = repr(number.point + 0.0).removesuffix(".0")
+        return None if name in blanks else name
     return unicodedata.normalize("NFC", str(cell)).strip()

@@ -148,6 +148,8 @@ def _choose(
                 used.append((column, False))
     if not used:
         skipped = ". ".join(report.skipped_lines(table.spell)) or "Add a column of numbers"
+        if len(table.columns) == 1 and table.library is None:
+            skipped += ". If the file has more columns, give its --separator"
         raise ValueError(f"No column is left to cluster. {skipped}.")
     return used
 

@@ -64,10 +64,10 @@ class Table:
     _readings: dict[Column, Reading] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        taken: set[str] = set()
+        self.named: dict[str, Column] = {}
         for position, column in enumerate(self.columns, 1):
-            column.name = unused_name(column.name.strip() or f"column {position}", taken)
-            taken.add(column.name)
+            column.name = unused_name(column.name.strip() or f"column {position}", self.named)
+            self.named[column.name] = column
         self.blanks = BLANKS | {fold(as_cell(value)) for value in self.na_values}
         numbers = (read_number(as_cell(value)) or WORD for value in self.na_values)
         self.sentinels = [number.point for number in numbers if number is not WORD]
@@ -77,10 +77,11 @@ class Table:
 
     def find(self, name: object, wanted_by: str) -> Column:
         """By its exact name, or by one that differs only in case, spaces and underscores."""
-        for form in (str, lambda text: re.sub(r"[\s_]", "", fold(str(text)))):
-            found = [column for column in self.columns if form(column.name) == form(name)]
-            if len(found) == 1:
-                return found[0]
+        if str(name) in self.named:
+            return self.named[str(name)]
+        found = [column for column in self.columns if _loosely(column.name) == _loosely(str(name))]
+        if len(found) == 1:
+            return found[0]
         names = ", ".join(repr(column.name) for column in self.columns[:30])
         raise ValueError(
             f"There is no column {name!r}, which {wanted_by}. "
@@ -105,6 +106,8 @@ class Table:
         if len(strays):
             row, more = int(strays[0]), len(strays) - 1
             cell = str(column.cells(slice(row, row + 1))[0])
+            if row == 0 and self.library is None:  # a file's row of units, perhaps
+                remedy += f", or the row with {self.spell('skip_rows', self.place(0).split()[-1])}"
             raise ValueError(
                 f"Column {column.name!r} has {cell[:60]!r} at {self.place(row)}"
                 f"{f' (and {more:,} more)' * (more > 0)}, where a finite number in the form of "
@@ -153,7 +156,7 @@ class Table:
         point, comma = np.array(points), np.array(commas)
         lead = int(np.isnan(comma).sum() - np.isnan(point).sum())
         decimal = self.decimal or ("." if lead > 0 else "," if lead < 0 else None)
-        if decimal is None and (doubtful := np.abs(point - comma) > 0).any():
+        if decimal is None and (doubtful := (point < comma) | (point > comma)).any():
             decimal = self.shown_decimal or usual or "."
             texts = [str(cell) for cell, doubt in zip(places, doubtful, strict=True) if doubt]
             # A program that writes 12.500 for a fraction would write 7.000, and not 7.
@@ -173,6 +176,10 @@ class Table:
     def _decimal_option(self) -> str:
         options = f"{self.spell('decimal', '.')} or {self.spell('decimal', ',')}"
         return options + " when you read the file" * (self.library is not None)
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_]", "", fold(name))
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:

@@ -1,0 +1,261 @@
+"""Files as people save them give the clean file's result, and come back as they were."""
+
+import codecs
+import csv
+import datetime
+import io
+import random
+import re
+from zipfile import ZipFile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow.parquet
+import pytest
+from customers import NUMERIC, Command, customers, write
+
+import kmeans_fast as kf
+from kmeans_fast.cli import _blocks, _delimited
+
+FRAME, TRUTH = customers()
+INERTIA = kf.TableKMeans(3).fit(FRAME).inertia_
+FIT = ("-k", 3, "--n-init", 2)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsysbinary):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsysbinary)
+
+
+@pytest.fixture(params=["whole", "in blocks"])
+def _either_reader(request, monkeypatch):
+    if request.param == "in blocks":
+        monkeypatch.setattr(_delimited, "SMALL_BYTES", 0)
+        monkeypatch.setattr(_delimited, "TYPING_ROWS", 10)
+        monkeypatch.setattr(_blocks, "BLOCK_BYTES", 700)
+
+
+both_readers = pytest.mark.usefixtures("_either_reader")
+
+
+def text(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+def with_line(frame, line, place=50):
+    lines = text(frame).splitlines(keepends=True)
+    return "".join([*lines[:place], line, *lines[place:]])
+
+
+def with_cell(frame, column, value, row=70):
+    return frame.assign(**{column: frame[column].astype(object).mask(frame.index == row, value)})
+
+
+def with_totals(frame):
+    sums = ",".join(f"{frame[name].sum():.2f}" for name in NUMERIC)
+    return text(frame) + f"Total,,{sums}{',' * ('cluster' in frame)}\n"
+
+
+# Each writes a frame, so that the labelled frame gives the bytes to expect.
+FORMS = {
+    "semicolons": lambda frame: text(frame, sep=";"),
+    "decimal commas": lambda frame: text(frame, sep=";", decimal=","),
+    "quoted decimal commas": lambda frame: text(frame, decimal=","),
+    "tabs": lambda frame: text(frame, sep="\t"),
+    "BOM": lambda frame: text(frame).encode("utf-8-sig"),
+    "UTF-16": lambda frame: text(frame, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "Windows-1252": lambda frame: text(frame.rename(columns={"age": "âge €"})).encode("cp1252"),
+    "undecodable": lambda frame: text(frame).encode().replace(b"Leeds", b"\x81\xff\x00"),
+    "CRLF": lambda frame: text(frame, lineterminator="\r\n"),
+    "CR": lambda frame: text(frame, lineterminator="\r"),
+    "mixed ends": lambda frame: text(frame).replace("\n", "\r\n", 40),
+    "no last end": lambda frame: text(frame).rstrip(),
+    "blank lines": lambda frame: "\n" + with_line(frame, "\n  \n") + "\n\n",
+    "blank row": lambda frame: with_line(frame, "," * (frame.shape[1] - 1) + "\n"),
+    "title": lambda frame: "Customers, 2024\nRows,120\n\n" + text(frame),
+    "sep line": lambda frame: "sep=;\n" + text(frame, sep=";"),
+    "totals": with_totals,
+    "no header": lambda frame: text(frame, header=False),
+    "pandas index": lambda frame: text(frame, index=True),
+    "row names": lambda frame: text(frame.rename("r{}".format), index=True),
+    "R row names": lambda frame: text(frame.rename("r{}".format), index=True, index_label=False),
+    "same names": lambda frame: text(frame.rename(columns={"age": "x", "score": "x", "id": ""})),
+    "quoted lines": lambda frame: text(frame.replace("Leeds", 'a\n"b",\r\n%s %')),
+    "last quoted": lambda frame: text(
+        frame[[*NUMERIC, "town", *frame.columns[5:]]].assign(town=frame.town + "\n1,2,3,x")
+    ),
+    "inch marks": lambda frame: text(frame).replace("Leeds", '5" nail'),
+    "money": lambda frame: text(frame.assign(income=frame.income.map("${:,.2f}".format))),
+    "late money": lambda frame: text(with_cell(frame, "income", f"${frame.income[70]:,}")),
+}
+
+
+@both_readers
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_gives_the_clean_result_and_passes_through(run, form):
+    write("in.csv", FORMS[form](FRAME))
+    write("expected.csv", FORMS[form](FRAME.assign(cluster=TRUTH)))
+    facts = run.facts("fit", "in.csv", *FIT, "-o", "out.csv", "--save", "m.json")
+    assert (facts["n_rows"], facts["inertia"]) == (len(FRAME), pytest.approx(INERTIA))
+    with open("out.csv", "rb") as out, open("expected.csv", "rb") as expected:
+        assert out.read() == expected.read() == run.output("predict", "m.json", "in.csv")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_names_and_categories_do_not_depend_on_the_encoding(run, encoding):
+    frame = FRAME.rename(columns={"age": "Größe €"})
+    run.output("fit", write("a.csv", text(frame)), *FIT, "--categorical", "town", "--save", "m")
+    facts = run.facts("predict", "m", write("b.csv", text(frame), encoding))
+    assert facts["sizes"] == list(np.bincount(TRUTH))
+
+
+@both_readers
+def test_one_column_settles_the_decimal_mark_of_another(run):
+    frame = FRAME.assign(income=FRAME.income.map("{:,.0f}".format).str.replace(",", "."))
+    write("in.csv", text(frame, sep=";", decimal=","))
+    income = run.facts("fit", "in.csv", *FIT, "-o", "out.parquet")["profile"][0]["income"]
+    assert income == pytest.approx(FRAME.income[TRUTH == 0].round().mean())
+    assert list(pd.read_parquet("out.parquet").income) == list(frame.income)
+
+
+def test_big_endian_text_stays_so(run):
+    def save(frame):
+        return codecs.BOM_UTF16_BE + text(frame).encode("utf-16-be")
+
+    out = run.output("fit", write("in.csv", save(FRAME)), *FIT)
+    assert out == save(FRAME.assign(cluster=TRUTH))
+
+
+@both_readers
+@pytest.mark.parametrize("blank", ["", "NA", "n/a", "#N/A", " NULL", "NaN", "None"])
+def test_a_row_with_a_gap_keeps_its_place_and_has_no_label(run, blank):
+    frame = with_cell(FRAME, "age", blank)
+    out = run.output("fit", write("in.csv", text(frame)), *FIT)
+    assert out.decode() == text(with_cell(frame.assign(cluster=TRUTH), "cluster", ""))
+
+
+@both_readers
+def test_a_short_row_is_filled_so_that_the_label_is_last(run):
+    out = run.output("fit", write("in.csv", with_line(FRAME, "0999,Leeds\n")), *FIT)
+    assert out.decode() == with_line(FRAME.assign(cluster=TRUTH), "0999,Leeds,,,,\n")
+
+
+@both_readers
+@pytest.mark.parametrize(
+    ("content", "words", "remedy"),
+    [
+        (text(with_cell(FRAME, "age", "n.k.")), "'age' has 'n.k.' at line 72", "--na-values n.k."),
+        (text(with_cell(FRAME, "age", "n.k.", 0)), "'n.k.' at line 2", "--exclude age"),
+        (text(with_cell(FRAME, "score", "inf")), "'inf' at line 72", "--na-values inf"),
+        (with_line(FRAME, "1,Hull, UK,1,2,3\n"), "Line 51 has 6 cells", "--skip-rows 51"),
+        (with_line(FRAME, ",,years,EUR,-\n", 1), "'years' at line 2", "--skip-rows 2"),
+        (text(FRAME[NUMERIC].set_axis([2021, 2022, 2023], axis=1)), "Line 1 may", "--header-row 1"),
+        (text(FRAME.income.map("{:,.0f}".format).to_frame()), "or thousands", "--decimal ."),
+        (with_line(FRAME, '1,"Hull,1,2,3\n'), "Line 51 has a quote", None),
+        (text(FRAME).encode("utf-16-le"), "not text", "--encoding utf-16-le"),
+        (text(FRAME[:0]), "no rows", None),
+        ("", "empty", None),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_doubtful_file_gets_a_message_and_its_remedy_works(run, content, words, remedy):
+    message = run.error("fit", write("in.csv", content), *FIT)
+    assert message.startswith("kmeans-fast: in.csv: ") and words in message
+    if remedy:
+        assert remedy.split()[0] in message
+        assert run.facts("fit", "in.csv", *FIT, *remedy.split())["n_rows"] == len(FRAME)
+
+
+@both_readers
+@pytest.mark.parametrize("seed", range(8))
+def test_cells_of_any_characters_pass_through(run, seed):
+    draw = random.Random(seed)
+    notes = ["".join(draw.choices(' ,;"\r\n%é\t', k=draw.choice([0, 0, 0, 6]))) for _ in TRUTH]
+    frame = FRAME.copy()
+    frame.insert(seed % 2 * 5, "note", [note and f"x{note}" for note in notes])
+    out = run.output("fit", write("in.csv", text(frame, lineterminator="\r\n")), *FIT)
+    assert out.decode() == text(frame.assign(cluster=TRUTH), lineterminator="\r\n")
+
+
+def test_parquet_keeps_its_types(run):
+    frame = FRAME.assign(day=pd.Timestamp("2024-01-02", tz="UTC"), age=FRAME.age.astype("Int8"))
+    frame.loc[4, "age"] = None
+    frame.set_axis(np.arange(len(frame)) ** 2 % 97).to_parquet("in.parquet")
+    run.output("fit", "in.parquet", *FIT, "-o", "out.parquet")
+    before, after = map(pyarrow.parquet.read_table, ("in.parquet", "out.parquet"))
+    assert after.drop_columns("cluster").equals(before)
+    assert after["cluster"].to_pylist() == [*TRUTH[:4], None, *TRUTH[5:]]
+
+
+def test_arrays(run):
+    np.save("in.npy", X := FRAME[NUMERIC].to_numpy(np.float32))
+    run.output("fit", "in.npy", *FIT, "-o", "out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), np.c_[X, TRUTH].astype("f4"), strict=True)
+    np.save("in.npy", FRAME[NUMERIC].to_records(index=False))
+    assert run.output("fit", "in.npy", *FIT).decode() == text(
+        FRAME[NUMERIC].assign(cluster=TRUTH), lineterminator="\r\n"
+    )
+    np.save("in.npy", X.astype(object))
+    assert "not a whole array of numbers" in run.error("fit", "in.npy")
+
+
+def values_of(sheet):
+    return [[(cell.value, cell.data_type) for cell in row] for row in sheet.iter_rows()]
+
+
+def test_a_workbook_keeps_its_cells_and_other_sheets(run):
+    frame = with_cell(FRAME, "town", "=1+1").assign(day=datetime.datetime(2024, 1, 2))
+    with pd.ExcelWriter("in.xlsx", engine="openpyxl") as writer:
+        pd.DataFrame({"about": ["=SUM(1,2)"]}).to_excel(writer, sheet_name="Notes")
+        frame.to_excel(writer, sheet_name="Data", index=False, startrow=2, startcol=1)
+        writer.book["Data"]["A1"], writer.book["Data"]["C74"].data_type = "Customers", "s"
+    assert "'Notes', 'Data'. Name one" in run.error("fit", "in.xlsx")
+    run.output("fit", "in.xlsx", *FIT, "--sheet", "Data", "-o", "out.xlsx")
+    before, after = map(openpyxl.load_workbook, ("in.xlsx", "out.xlsx"))
+    assert values_of(after["Notes"]) == values_of(before["Notes"])
+    assert [row[:-1] for row in values_of(after["Data"])] == values_of(before["Data"])
+    assert [row[-1][0] for row in values_of(after["Data"])] == [None, None, "cluster", *TRUTH]
+    rows = [
+        *csv.reader(io.StringIO(run.output("fit", "in.xlsx", *FIT, "--sheet", "Data").decode()))
+    ]
+    assert rows[71][1:4] == ["0071", "'=1+1", str(FRAME.age[70])]
+
+
+def test_a_formula_is_read_and_written_as_its_saved_value(run):
+    with_cell(FRAME, "age", f"={FRAME.age[70]}").to_excel(
+        "raw.xlsx", index=False, engine="openpyxl"
+    )
+    with ZipFile("raw.xlsx") as raw, ZipFile("in.xlsx", "w") as saved:
+        for name in raw.namelist():  # as a spreadsheet would, on working it out
+            saved.writestr(
+                name, re.sub(rb"<f>(\d+)</f><v ?/>", rb"<f>\1</f><v>\1</v>", raw.read(name))
+            )
+    assert "1 formulas" in run.facts("fit", "in.xlsx", *FIT, "-o", "out.xlsx")["notes"][0]
+    expected = FRAME.assign(cluster=TRUTH)
+    pd.testing.assert_frame_equal(
+        pd.read_excel("out.xlsx", engine="openpyxl", dtype={"id": str}), expected
+    )
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.tsv"])
+def test_text_stays_text_in_another_format(run, name):
+    frame = with_cell(FRAME, "town", '=HYPERLINK("x")').rename(columns={"age": "=age"})
+    frame = frame.assign(score=frame.score + 0.1 + 0.2, big="12345678901234567890").astype(
+        {"town": str}
+    )
+    run.output("fit", write("in.csv", text(frame)), *FIT, "-o", name)
+    texts = {"dtype": {"id": str, "big": str}}
+    read = {
+        "out.xlsx": lambda: pd.read_excel(name, engine="openpyxl", **texts),
+        "out.parquet": lambda: pd.read_parquet(name).astype({"cluster": int}),
+        "out.tsv": lambda: pd.read_csv(name, sep="\t", **texts),
+    }
+    exact = name != "out.tsv"  # pandas's parser may round
+    pd.testing.assert_frame_equal(read[name](), frame.assign(cluster=TRUTH), check_exact=exact)
+
+
+@pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.npy"])
+def test_a_damaged_file_is_named(run, name):
+    assert f"{name}: The file is not" in run.error("fit", write(name, text(FRAME)))

@@ -1,0 +1,232 @@
+"""TableKMeans on pandas and polars frames."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from customers import NUMERIC, SIZES, customers
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import cluster, preprocessing
+from sklearn.base import clone
+
+import kmeans_fast as kf
+
+FRAME, TRUTH = customers()
+N = len(FRAME)
+RANDOM = np.random.default_rng(1)
+
+
+@pytest.fixture(params=["pandas", "polars"])
+def convert(request):
+    return pl.from_pandas if request.param == "polars" else pd.DataFrame
+
+
+def test_defaults_match_a_careful_script(convert):
+    model = kf.TableKMeans(3).fit(convert(FRAME))
+    scaled = preprocessing.StandardScaler().fit_transform(FRAME[NUMERIC])
+    peer = cluster.KMeans(3, n_init=10, random_state=0).fit(scaled)
+    assert model.inertia_ == pytest.approx(peer.inertia_)
+    assert_array_equal(model.labels_, TRUTH)
+    assert model.report_.skipped == {"id": "id", "town": "text"}
+    profile = model.profile()
+    assert type(profile) is type(convert(FRAME))
+    assert list(profile["size"]) == SIZES
+    assert_allclose(profile[NUMERIC].to_numpy(), FRAME.groupby(TRUTH)[NUMERIC].mean())
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("joined", pd.date_range("2020-01-01", periods=N), "date"),
+        ("joined", pd.date_range("2020-01-01", periods=N).strftime("%d/%m/%Y"), "date"),
+        ("joined", pd.date_range("2020-01-01", periods=N).strftime("%Y%m%d").astype(int), "date"),
+        ("start_date", RANDOM.integers(43_000, 45_000, N), "date"),
+        ("tier", pd.Categorical(RANDOM.choice(["1", "2"], N)), "text"),
+        ("CustomerID", RANDOM.integers(40, size=N), "id"),
+        ("Zip Code", RANDOM.integers(10_000, 99_999, N), "id"),
+        ("place", [f"{n:05}" for n in RANDOM.integers(20_000, size=N)], "id"),
+        ("contact", RANDOM.integers(2 * 10**9, 9 * 10**9, N), "id"),
+        ("n", RANDOM.permutation(N) + 1000, "id"),
+        ("cluster", TRUTH, "label"),
+        ("fee", np.full(N, 3.5), "constant"),
+        ("rare", np.where(np.arange(N) < 25, np.nan, RANDOM.random(N)), "blank"),
+        ("rare", np.where(np.arange(N) < 24, np.nan, RANDOM.random(N)), None),
+        ("paid", RANDOM.integers(10**6, size=N), None),
+        ("salary", np.sort(RANDOM.choice(10**6, N, replace=False)), None),
+        ("member", RANDOM.random(N) < 0.5, None),
+    ],
+)
+def test_which_columns_are_skipped(convert, name, values, reason):
+    report = kf.TableKMeans(3).fit(convert(FRAME.assign(**{name: values}))).report_
+    assert report.skipped.get(name) == reason
+    assert (name in report.numeric) == (reason is None)
+    assert name in str(report)
+
+
+def test_few_whole_values_are_used_and_named():
+    report = kf.TableKMeans(3).fit(FRAME.assign(region=np.arange(N) % 4)).report_
+    assert report.possible_codes == ["region"] and "region" in report.numeric
+    assert "categorical=['region']" in str(report)
+
+
+def test_labels_stay_with_their_rows_when_some_are_left_out(convert):
+    frame = FRAME.astype({"age": "Int64"}).set_axis(np.arange(N)[::-1])
+    frame.iloc[[3, 50], 2], frame.iloc[7, 3] = pd.NA, np.nan
+    model = kf.TableKMeans(3).fit(convert(frame))
+    assert_array_equal(model.labels_, np.where(np.isin(range(N), [3, 7, 50]), -1, TRUTH))
+    assert_array_equal(model.predict(convert(frame)), model.labels_)
+    assert model.report_.missing == {"age": 2, "income": 1} and model.report_.n_left_out == 3
+    assert "missing='median'" in str(model.report_)
+    distances = model.transform(convert(frame))
+    assert_array_equal(np.isnan(model.outlier_scores(frame)), model.labels_ < 0)
+    assert_array_equal(np.where(np.isnan(distances[:, 0]), -1, distances.argmin(1)), model.labels_)
+    assert model.score(frame) == pytest.approx(-model.inertia_)
+    assert_array_equal(model.predict(frame.iloc[[3]]), [-1])
+
+
+def test_the_fitted_median_fills_old_and_new_rows():
+    frame = FRAME.assign(income=FRAME.income.mask(np.arange(N) < 5))
+    filled = frame.fillna(frame.income.median())
+    model, expected = kf.TableKMeans(3, missing="median").fit(frame), kf.TableKMeans(3).fit(filled)
+    assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
+    assert_array_equal(model.transform(frame[:5]), expected.transform(filled[:5]))
+    assert model.report_.filled == {"income": 5}
+
+
+@pytest.mark.parametrize(
+    ("scale", "scaler"),
+    [
+        ("standard", preprocessing.scale),
+        ("robust", preprocessing.robust_scale),
+        ("minmax", preprocessing.minmax_scale),
+        ("log", lambda X: preprocessing.scale(np.log1p(X))),
+        (None, np.asarray),
+    ],
+)
+def test_scales_match_scikit_learn(scale, scaler):
+    model = kf.TableKMeans(3, scale=scale).fit(FRAME)
+    means = pd.DataFrame(scaler(FRAME[NUMERIC].to_numpy())).groupby(model.labels_).mean()
+    assert_allclose(model.cluster_centers_, means)
+    there, back = (np.log1p, np.expm1) if scale == "log" else (np.positive, np.positive)
+    expected = back(there(FRAME[NUMERIC]).groupby(model.labels_).mean())
+    assert_allclose(model.profile()[NUMERIC], expected)
+
+
+def test_categories_are_shares_and_a_new_one_gets_no_label(convert):
+    model = kf.TableKMeans(3, categorical="town", exclude=["score"]).fit(convert(FRAME))
+    shares = pd.crosstab(model.labels_, FRAME.town, normalize="index").add_prefix("town=")
+    assert list(model.feature_names_in_) == [*shares, "age", "income"]
+    assert_allclose(model.profile()[[*shares]].to_numpy(), shares)
+    new = FRAME[:3].assign(town=["Oslo", None, FRAME.town[2]])
+    assert_array_equal(model.predict(convert(new)), [-1, -1, model.labels_[2]])
+
+
+def test_a_code_is_one_category_however_it_is_stored():
+    frame = FRAME.assign(region=np.arange(N) % 3)
+    model = kf.TableKMeans(4, categorical=["region"]).fit(frame)
+    for kind in (float, str):
+        assert_array_equal(model.predict(frame.astype({"region": kind})), model.labels_)
+
+
+def test_weights_act_as_repeated_rows():
+    counts = RANDOM.integers(1, 5, N)
+    weighted = kf.TableKMeans(3, weight="count").fit(FRAME.assign(count=counts))
+    repeated = kf.TableKMeans(3).fit(FRAME.loc[FRAME.index.repeat(counts)])
+    assert weighted.report_.numeric == NUMERIC
+    assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_)
+    assert_array_equal(weighted.profile()["weight"], repeated.cluster_sizes_)
+    given = kf.TableKMeans(3).fit(FRAME, sample_weight=counts)
+    assert_array_equal(given.cluster_centers_, weighted.cluster_centers_)
+    assert_array_equal(weighted.predict(FRAME), TRUTH)
+
+
+def test_predict_finds_columns_by_name_and_does_not_scale_anew(convert):
+    model = kf.TableKMeans(3).fit(FRAME)
+    new = FRAME.loc[TRUTH == 2, ["score", "income", "age"]].rename(columns={"age": " AGE"})
+    assert set(model.predict(convert(new))) == {2}
+    with pytest.raises(ValueError, match="no column 'income', which the model was fitted on"):
+        model.predict(FRAME.drop(columns="income"))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_trimmed_rows_and_other_metrics(metric):
+    frame = FRAME.copy()
+    frame.loc[:2, NUMERIC] = [[120, 300_000, 30], [0, 400_000, -20], [130, 0, 40]]
+    model = kf.TableKMeans(3, metric=metric, trim=0.025).fit(frame)
+    assert np.count_nonzero(model.labels_ < 0) == 3
+    assert_array_equal(model.predict(frame), model.labels_)
+    groups = frame.groupby(model.labels_)[NUMERIC]
+    expected = groups.median() if metric == "manhattan" else groups.mean()
+    assert_allclose(model.profile()[NUMERIC], expected.drop(-1))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,200.50", "-$3", "($4.25)"], [1200.5, -3, -4.25]),
+        (["1.200,5 €", "3,25 €", "1.000 €"], [1200.5, 3.25, 1000]),
+        (["1\u202f200", "1'500", "\u22123"], [1200, 1500, -3]),
+        (["12%", "7.5%", "100 %"], [0.12, 0.075, 1]),
+        (["1.234", " 2e3 ", "+.5"], [1.234, 2000, 0.5]),
+        (["1,234,567", "1,234", "76,54,321"], [1_234_567, 1234, 7_654_321]),
+    ],
+)
+def test_numbers_as_people_write_them(convert, cells, values):
+    model = kf.TableKMeans(3, scale=None).fit(convert(pd.DataFrame({"x": cells})))
+    assert_array_equal(model.cluster_centers_[model.labels_, 0], values)
+
+
+def test_a_later_table_inherits_the_decimal_mark():
+    model = kf.TableKMeans(2).fit(pd.DataFrame({"x": ["1,5", "2,5", "1.200", "1.300"]}))
+    assert model.predict(pd.DataFrame({"x": ["1.250"]}))[0] == model.labels_[2]
+
+
+def test_na_values_cover_words_and_numbers():
+    frame = FRAME.astype({"age": object})
+    frame.loc[0, "age"], frame.loc[1, "score"] = "unknown", -999
+    model = kf.TableKMeans(3, na_values=["unknown", -999]).fit(frame)
+    assert_array_equal(model.labels_, [-1, -1, *TRUTH[2:]])
+
+
+def with_cell(column, value):
+    frame = FRAME.astype({column: object})
+    frame.loc[17, column] = value
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (with_cell("income", "unknown"), {}, r"'income' has 'unknown' at row 17.*exclude="),
+        (with_cell("income", np.inf), {}, "'income' has 'inf' at row 17"),
+        (with_cell("income", "12,5").astype(str), {}, "'income' has '12,5' at row 17"),
+        (with_cell("income", 1e300), {}, "'income' reaches 1e.300"),
+        (with_cell("score", -1), {"weight": "score"}, "weight -1 at row 17"),
+        (pd.DataFrame({"x": ["$1", "$2", "€3"]}), {}, "'€3' at row 2"),
+        (pd.DataFrame({"x": ["7", "1,200", "3"]}), {}, "'1,200' at row 1.*fraction or thousands"),
+        (pd.DataFrame({"x": ["7", "1.200", "3"]}), {}, "'1.200' at row 1.*fraction or thousands"),
+        (FRAME, {"columns": ["town"]}, r"categorical=\['town'\]"),
+        (FRAME, {"exclude": ["incme"]}, "no column 'incme'.*'income'"),
+        (FRAME[["id", "town"]], {}, "No column is left.*town"),
+        (FRAME[:2], {}, "only 2 usable rows"),
+        (FRAME[:0], {}, "no rows"),
+        (FRAME, {"scale": "z"}, "scale is 'z'"),
+        (FRAME, {"missing": "mean"}, "missing is 'mean'"),
+    ],
+)
+def test_errors_name_the_cause(frame, options, message):
+    with pytest.raises(ValueError, match=message):
+        kf.TableKMeans(3, **options).fit(frame)
+
+
+def test_awkward_names_and_the_estimator_conventions():
+    frame = FRAME[NUMERIC].set_axis(["size", "size", 7], axis=1)
+    before, model = frame.copy(), clone(kf.TableKMeans(3))
+    with pytest.raises(kf.NotFittedError):
+        model.profile()
+    with pytest.raises(TypeError, match="use KMeans for an array"):
+        model.fit(frame.to_numpy())
+    assert model.elbow(frame).best_k == 3
+    assert_array_equal(model.fit_predict(frame), TRUTH)
+    assert list(model.profile()["size"]) == SIZES and model.profile().shape == (3, 6)
+    pd.testing.assert_frame_equal(frame, before)
