@@ -1,4 +1,4 @@
-"""What a call costs apart from its arithmetic: one row, the import, and two Python threads."""
+"""What a call costs apart from its arithmetic: one row, the import, Python threads, the C API."""
 
 import argparse
 import os
@@ -15,6 +15,7 @@ import sklearn.cluster
 
 import kmeans_fast as kf
 import kmeans_fast.sklearn
+from kmeans_fast import capi
 
 from . import machine
 from .markdown import figure, table
@@ -83,8 +84,30 @@ def _gain(call: Callable[[], object]) -> float:
     return 2 * _seconds(batch, 1) / together
 
 
+def _capi() -> list[Row]:
+    """Through ctypes, which adds about a microsecond. Every workspace has room for 200,000 rows."""
+    rows = []
+    for n, d, k in [(1, 16, 8), (2_000, 16, 32), (200_000, 3, 64), (200_000, 64, 256)]:
+        X = np.random.default_rng(0).random((n + k, d), np.float32)
+        X, centers = X[k:], X[:k]
+        labels, squares = kf.assign(X, centers)
+        means, sizes = kf.update(X, labels, k)
+        x, c, la, sq, m, si = (a.ctypes.data for a in (X, centers, labels, squares, means, sizes))
+        with capi.workspace(X.dtype, 200_000, d, k) as work:
+            calls: dict[str, Callable[[], object]] = {
+                "assign (µs)": partial(kf.assign, X, centers),
+                "capi.assign (µs)": partial(capi.assign, work, x, n, c, la, sq),
+                "update (µs)": partial(kf.update, X, labels, k),
+                "capi.update (µs)": partial(capi.update, work, x, n, la, None, m, si),
+            }
+            times = {name: _seconds(call, 3 + 10**5 // (n + 100)) for name, call in calls.items()}
+        shown = {name: figure(1e6 * seconds) for name, seconds in times.items()}
+        rows.append({"Python and C": f"{n:,} × {d}, k = {k}"} | shown)
+    return rows
+
+
 def main() -> None:
-    parts = {"predict": _one_row, "import": _imports, "threads": _two_threads}
+    parts = {"predict": _one_row, "import": _imports, "threads": _two_threads, "capi": _capi}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     chosen = parser.parse_args().parts

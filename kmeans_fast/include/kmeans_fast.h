@@ -20,7 +20,7 @@ enum { KMF_FLOAT32 = 4, KMF_FLOAT64 = 8 };
 /* After any status but KMF_OK the outputs mean nothing, and the workspace can be used again. */
 enum {
     KMF_OK = 0,
-    KMF_BAD_ARGUMENT = 1, /* a null or misaligned pointer, or a type or size out of range */
+    KMF_BAD_ARGUMENT = 1, /* a null or misaligned pointer, or a type or count out of range */
     KMF_BAD_LABEL = 2,    /* a label outside 0 to n_clusters - 1 */
     KMF_BAD_WEIGHT = 3,   /* a negative or NaN weight, or a largest outside 1e-100 to 1e100 */
     KMF_BAD_VALUE = 4,    /* NaN or infinity, or squared distances that overflow or underflow */
