@@ -43,6 +43,12 @@ class BuildWithKernels(build_ext):
         extension.extra_objects = [job.result() for job in jobs]
         super().build_extension(extension)
 
+    def get_ext_filename(self, fullname: str) -> str:
+        """Python 3.15 prefers a suffix that names the platform, which 3.11 would not import."""
+        if IS_ABI3:
+            return os.path.join(*fullname.split(".")) + ".abi3.so"
+        return super().get_ext_filename(fullname)
+
     def compile_module(self, extension: Extension) -> str:
         module = Extension(extension.name, [MODULE], language="c++")
         [source] = cythonize([module], build_dir=self.build_temp)[0].sources

@@ -14,7 +14,9 @@ PRIVATE = {
     "test_euclidean_distance",
     "test_inertia",
     "test_is_same_clustering",
+    "test_kmeans_blas_limited_in_openmp_loop",
     "test_kmeans_init_auto_with_initial_centroids",
+    "test_kmeans_tol_scaled_by_mean_feature_variance",
     "test_minibatch_kmeans_init_size",
     "test_minibatch_reassign",
     "test_minibatch_update_consistency",
@@ -31,6 +33,7 @@ REWORDED = {
 }
 # They must fail, so that the list cannot outlive a difference.
 DIFFERENT = {
+    "test_kmeans_plusplus_sparse_int64_indices",
     "test_kmeans_plusplus_wrong_params",
     "test_kmeans_verbose",
     "test_warning_elkan_1_cluster",
