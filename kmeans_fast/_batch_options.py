@@ -26,8 +26,8 @@ from kmeans_fast._validation import (
 INITS = ("auto", *METHODS)
 BATCH_SIZE, MAX_NO_IMPROVEMENT = 1024, 10  # scikit-learn's defaults
 START_ROWS_PER_CLUSTER, LEAST_START_ROWS = 32, 2048
-# Multiply-adds in a pass. With fewer, k-means++ ends before the first rounds of splits would.
-LEAST_WORK_TO_DIVIDE = 4_000_000
+# Multiply-adds in a pass. With fewer, k-means++ can end before the rounds of splits would.
+LEAST_WORK_TO_DIVIDE_SAMPLE, LEAST_WORK_TO_DIVIDE_ALL = 2e7, 1.2e8
 
 
 class BatchOptions(NamedTuple):
@@ -139,7 +139,9 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
 def make_start(sample: _core.Rows, sampler: Sampler, options: BatchOptions) -> Matrix:
     init, k = options.init, options.k
     if is_auto(init):
-        if sample.n * k * (sample.work + 8) >= LEAST_WORK_TO_DIVIDE:
-            return divide(sample, k, is_sample=sample is not sampler.rows)
+        is_sample = sample is not sampler.rows
+        least_work = LEAST_WORK_TO_DIVIDE_SAMPLE if is_sample else LEAST_WORK_TO_DIVIDE_ALL
+        if sample.n * k * (sample.work + 8) >= least_work:
+            return divide(sample, k, is_sample)
         init = "k-means++"
     return draw_start(init, sample, k, sampler.stream)(sample)

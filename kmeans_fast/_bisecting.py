@@ -49,8 +49,8 @@ class BisectingKMeans(Model):
     max_iter : int
         Iterations allowed in one split.
     tol : float or "auto"
-        As in `KMeans`, for each split. ``"auto"`` stops once an iteration gains less than 0.1% of
-        the cluster's WCSS.
+        As in `KMeans`, for each split. ``"auto"`` stops once an iteration gains little beside
+        the split itself.
     verbose : int
         If positive, print progress.
     copy_x, algorithm

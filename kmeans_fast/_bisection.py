@@ -17,7 +17,9 @@ from kmeans_fast._seeding import draw_start
 from kmeans_fast._subsets import MOST_VALUES, assigned, gather, heaviest_row, row_length
 from kmeans_fast._types import Indices, Matrix, Random
 
-AUTO_TOL = 1e-3  # of the cluster's WCSS, gained by an iteration
+# By default a split ends when an iteration gains less than both of these shares: of the cluster's
+# WCSS, and of what the split is expected to gain, which in text is under 1% of that.
+TOL_OF_WCSS, TOL_OF_GAIN = 1e-3, 5e-3
 MOST_COPIED = 0.4  # of the rows; a larger cluster is split in place
 SURELY_SURVEYED = 64  # rows
 
@@ -28,6 +30,7 @@ class Leaf(NamedTuple):
     members: Indices
     center: Matrix
     proposals: list[Matrix]  # pairs of centres to start its split from
+    tol: float
 
 
 class Tree:
@@ -52,7 +55,7 @@ class Tree:
             if self.options.verbose:
                 self.options.show(f"{len(leaves) + len(whole)} of {k} clusters")
         leaves = sorted(leaves + whole, key=lambda leaf: leaf.path)
-        return np.resize([leaf.center for leaf in leaves], (k, self.rows.d))
+        return np.stack([leaves[label % len(leaves)].center for label in range(k)])
 
     def root(self) -> list[Leaf]:
         rows = self.rows
@@ -92,8 +95,10 @@ class Tree:
     ) -> list[Leaf]:
         centers, wcss = engine.copy_centers(), engine.describe_clusters()[1]
         proposals: list[list[Matrix]] = [[] for _ in sides]
+        gains, _, halves, _ = engine.survey()
+        tols = np.minimum(TOL_OF_GAIN * gains / (wcss + (wcss == 0)), TOL_OF_WCSS)
         if self.options.init == "auto":
-            proposals = [[halves] for halves in engine.survey()[2].copy()]
+            proposals = [[pair] for pair in halves]
             if engine.rows.n > SURELY_SURVEYED:
                 review = _core.Review(engine, 0, 0)
                 side = engine.view_labels()[review.farthest_row]
@@ -102,7 +107,7 @@ class Tree:
                     proposals[side].append(np.concatenate([centers[[side]], far_row]))
         ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
         return [
-            Leaf(ranks[side], (*path, side), members, centers[side], proposals[side])
+            Leaf(ranks[side], (*path, side), members, centers[side], proposals[side], tols[side])
             for side, members in enumerate(sides)
         ]
 
@@ -112,7 +117,7 @@ class Tree:
             engine = _core.Engine(part, 2)
             engine.start(start)
             if self.auto_tol:
-                engine.descend(self.options.max_iter, AUTO_TOL, math.inf, False)
+                engine.descend(self.options.max_iter, leaf.tol, math.inf, False)
             else:
                 engine.lloyd(self.options.max_iter, self.options.tol)
             if not engine.n_empty and (best is None or engine.wcss() < best.wcss()):

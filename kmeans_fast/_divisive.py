@@ -13,6 +13,7 @@ from kmeans_fast._subsets import assigned, heaviest_row
 from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
+WORTHY = 0.1  # of a round's mean gain; less suggests a group that is whole already
 NOISE = 2  # rows' worth of scatter that a split gains by chance, which other rows will not share
 MOST_RESCUES = 16  # rounds, in each of which a cluster can give up one far group
 
@@ -31,6 +32,9 @@ def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
         chance = NOISE * is_sample * wcss / np.maximum(sizes - 1, 1)
         merits = np.where(gains > 0, gains - chance, -np.inf)
         chosen = np.argsort(-merits, kind="stable")[: min(k - count, math.ceil(GROWTH * count))]
+        is_worthy = gains[chosen] >= WORTHY * gains[chosen].mean()
+        is_worthy[: math.ceil(len(chosen) / 4)] = True  # so that the rounds stay few
+        chosen = chosen[is_worthy]
         centers = np.concatenate([engine.copy_centers(), halves[chosen, 1]])
         centers[chosen] = halves[chosen, 0]
     return centers

@@ -11,21 +11,37 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import BatchOptions, choose_start
+from kmeans_fast._batch_options import BatchOptions, choose_start, is_auto
 from kmeans_fast._divisive import rescue_far_groups, swapped
 from kmeans_fast._random import draw_seed
+from kmeans_fast._running_means import Outcome, RunningMeans
 from kmeans_fast._subsets import MOST_VALUES, Sampler, assigned, gather, row_length
-from kmeans_fast._types import Vector
+from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 4
 ENOUGH_ROWS_PER_CLUSTER, MOST_ROWS_PER_CLUSTER = 128, 4096
-# A batch may take as long as the final labelling, or this many multiply-adds if that is more.
-FREE_WORK = 2e8
+# A batch's steps may take as long as the final labelling, or so many multiply-adds if that is more.
+FREE_WORK_ON_SAMPLE, FREE_WORK_ON_ALL = 2e8, 9e8
 LEAST_STEPS, MOST_STEPS = 2, 30
-STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS = 4, 4
+STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS = 4, 20
 FEW_STEPS = 3  # too few to repay bounds, so each starts afresh
-TOL, SWAP_TOL = 5e-4, 3e-3  # of WCSS, gained by a step and by a round of swaps
+OVERSHOOT = 0.7  # of such a step, as the next would mostly go the same way
+# Shares of WCSS: the least worth another step, another round of swaps, and one past the time.
+TOL, SWAP_TOL, OVERTIME_SWAP_TOL = 5e-4, 3e-3, 1e-2
 SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
+
+
+def run_growing_batches(sampler: Sampler, options: BatchOptions) -> Outcome:
+    batches = GrowingBatches(sampler, options)
+    engine = batches.run()
+    weights, wcss = np.array(engine.cluster_weights()), engine.wcss() - engine.rows.blank_weight
+    if not (is_whole := engine.rows is sampler.rows):
+        scale = sampler.total_weight / engine.rows.n
+        weights, wcss = weights * scale, wcss * scale
+    means = RunningMeans(engine.copy_centers(), weights, draw_seed(sampler.stream), batches.n_steps)
+    return Outcome(
+        means, wcss, batches.n_rows_seen, batches.converged, engine if is_whole else None
+    )
 
 
 class GrowingBatches:
@@ -40,11 +56,11 @@ class GrowingBatches:
         rows, options = self.rows, self.options
         centers, sample = choose_start(self.sampler, options)
         engine = None
-        for batch in self.batches(sample):
-            engine = self.improve(assigned(batch, centers))
+        for batch in () if sample is rows else self.batches(sample):
+            engine = self.improve(assigned(batch, centers), LEAST_STEPS, is_first=batch is sample)
             centers = engine.copy_centers()
         if engine is None:
-            return self.improve(assigned(rows, centers), least_steps=STEPS_PER_SWAP_ROUND)
+            return self.improve(assigned(rows, centers), 2 * LEAST_STEPS, is_first=True)
         is_rough = engine.rows.n < ENOUGH_ROWS_PER_CLUSTER * options.k or engine.n_empty
         if not (is_rough or options.compute_labels):
             return engine
@@ -55,7 +71,7 @@ class GrowingBatches:
         if np.maximum(excess, 0).sum() > SURPRISE * engine.wcss():
             self.rescue(engine, size)
         if is_rough or engine.n_empty:
-            self.improve(engine, least_steps=1)
+            self.improve(engine, 1, is_first=False)
         return engine
 
     def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
@@ -63,30 +79,23 @@ class GrowingBatches:
         n, k = self.rows.n, self.options.k
         enough = min(ENOUGH_ROWS_PER_CLUSTER * k, n // 3)
         spare = min(MOST_ROWS_PER_CLUSTER * k, n // 8, int(MOST_VALUES / row_length(self.rows)))
-        sizes = [max(enough, spare)] if first is not self.rows else []
-        while sizes and sizes[-1] >= 2 * GROWTH * first.n:
+        sizes = [max(enough, spare)]
+        while sizes[-1] >= 2 * GROWTH * first.n:
             sizes.append(sizes[-1] // GROWTH)
-        has_more = bool(sizes) and sizes[0] >= 2 * first.n
-        if first is not self.rows and not self.options.has_given_start:  # which may be better
+        if not self.options.has_given_start:  # so few rows could only spoil it
             yield first
-        if has_more:
+        if sizes[0] >= 2 * first.n:
             yield from map(self.sampler.even, reversed(sizes))
 
-    def improve(self, engine: _core.Engine, least_steps: int = LEAST_STEPS) -> _core.Engine:
-        """Lloyd's steps and sure swaps, for as long as the batch's share of the time lasts."""
-        affordable = max(self.rows.n, FREE_WORK / self.row_work) / engine.rows.n
+    def improve(self, engine: _core.Engine, least_steps: int, is_first: bool) -> _core.Engine:
+        """Lloyd's steps, then swaps, for as long as the batch's share of the time lasts."""
+        free_work = FREE_WORK_ON_ALL if engine.rows is self.rows else FREE_WORK_ON_SAMPLE
+        affordable = max(self.rows.n, free_work / self.row_work) / engine.rows.n
         n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
-        n_rounds = min(n_steps // STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS)
-        self.descend(engine, n_steps - n_rounds)
-        for _ in range(n_rounds):
-            if not self.converged or (centers := swapped(engine)) is None:
-                break
-            before = engine.wcss()
-            engine.move(centers)
-            engine.lloyd(0, 0)
-            self.descend(engine, n_steps // STEPS_PER_SWAP_ROUND)
-            if engine.wcss() > (1 - SWAP_TOL) * before:
-                break
+        n_rounds = max(n_steps // STEPS_PER_SWAP_ROUND, is_first)
+        self.descend(engine, n_steps - (n_rounds > 0))
+        if n_rounds:
+            self.swap(engine, n_rounds)
         if self.options.show:
             self.options.show(
                 f"Step {self.n_steps}: batch of {engine.rows.n} rows, "
@@ -94,20 +103,30 @@ class GrowingBatches:
             )
         return engine
 
+    def swap(self, engine: _core.Engine, n_rounds: int) -> None:
+        """Rounds of swaps with as many steps after each. They run over if they gain much."""
+        for number in range(1, MOST_SWAP_ROUNDS + 1):
+            if not self.converged or (centers := swapped(engine)) is None:
+                return
+            before = engine.wcss()
+            (engine.move if n_rounds > FEW_STEPS else engine.start)(centers)
+            engine.lloyd(0, 0)
+            self.descend(engine, n_rounds)
+            if 1 - engine.wcss() / before < (SWAP_TOL if number < n_rounds else OVERTIME_SWAP_TOL):
+                return
+
     def descend(self, engine: _core.Engine, n_steps: int) -> None:
         """Take at most `n_steps`, and what `max_iter` allows, from labels that are up to date."""
         allowed = (self.options.max_iter * self.rows.n - self.n_rows_seen) // engine.rows.n
-        n_left, n_taken, is_settled = min(n_steps, allowed), 0, False
-        while n_taken < n_left and not is_settled:
-            n_taken += 1
-            if not engine.update_once():
-                is_settled = True
-            elif n_left <= FEW_STEPS:
-                engine.start(engine.copy_centers())
-                engine.lloyd(0, 0)
-            else:
-                engine.descend(n_left - 1, TOL, math.inf, False)
+        n_taken, is_settled = 0, False
+        if (most := min(n_steps, allowed)) > FEW_STEPS:
+            n_taken, is_settled = 1, not engine.update_once()
+            if not is_settled:
+                engine.descend(most - 1, TOL * explained_share(engine), math.inf, False)
                 n_taken, is_settled = 1 + engine.n_iter, engine.converged
+        while n_taken < most and not is_settled:
+            n_taken += 1
+            is_settled = not stride(engine, OVERSHOOT if n_taken < most else 0)
         self.n_steps += n_taken
         self.n_rows_seen += n_taken * engine.rows.n
         self.converged = is_settled or allowed >= n_steps
@@ -120,6 +139,34 @@ class GrowingBatches:
             engine.move(centers)
             engine.lloyd(0, 0)
             self.descend(engine, 1)
+
+
+def stride(engine: _core.Engine, overshoot: float) -> bool:
+    """A step of Lloyd's, lengthened by a share of itself. Returns whether a centre moved."""
+    is_lengthened = overshoot and engine.rows.metric == "euclidean" and not engine.n_empty
+    before = engine.copy_centers() if is_lengthened else None
+    if not engine.update_once():
+        return False
+    centers = engine.copy_centers()
+    engine.start(centers if before is None else centers + overshoot * (centers - before))
+    engine.lloyd(0, 0)
+    return True
+
+
+def settled_start(sampler: Sampler, options: BatchOptions) -> Matrix:
+    """A start for running means, which cannot mend it later. One that the user chose is left be."""
+    centers, sample = choose_start(sampler, options)
+    if not is_auto(options.init):
+        return centers
+    quiet = options._replace(show=None, max_iter=2 * MOST_STEPS)
+    engine = assigned(sample, centers)
+    return GrowingBatches(sampler, quiet).improve(engine, LEAST_STEPS, True).copy_centers()
+
+
+def explained_share(engine: _core.Engine) -> float:
+    """What the clusters explain as a share of WCSS, up to 1. In text it is a few percent."""
+    wcss = engine.wcss()
+    return min(1, abs(engine.total_ss() - wcss) / wcss) if wcss else 1
 
 
 def plausible_scatter(engine: _core.Engine) -> Vector:

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import BatchOptions, check_batch_options, choose_start
+from kmeans_fast._batch_options import BatchOptions, check_batch_options
 from kmeans_fast._data import rows_to_fit, vary
-from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution
-from kmeans_fast._fixed_batches import RunningMeans, run_fixed_batches
-from kmeans_fast._growing_batches import GrowingBatches
+from kmeans_fast._fit import LEAST_TOTAL_SS, Solution, has_distinct_rows, read_solution
+from kmeans_fast._fixed_batches import run_fixed_batches
+from kmeans_fast._growing_batches import run_growing_batches, settled_start
 from kmeans_fast._model import CENTERS, Model
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
+from kmeans_fast._running_means import RunningMeans
 from kmeans_fast._seeding import warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._subsets import Sampler, assigned
@@ -156,12 +157,14 @@ class MiniBatchKMeans(Model):
         else:
             names, sampler = column_names(X), self._sampler(rows, options)
             with Guard(rows.array):
-                centers = choose_start(sampler, options)[0]
+                centers = settled_start(sampler, options)
             means = RunningMeans(centers, np.zeros(options.k), draw_seed(sampler.stream))
         with Guard(rows.array, centers, CENTERS):
             wcss = means.step(rows, options.reassignment_ratio)
-            engine = assigned(rows, means.centers) if options.compute_labels else None
-            self._keep(means, engine, wcss + rows.blank_weight, names)
+            if options.compute_labels:
+                self._keep(means, read_solution(assigned(rows, means.centers), 0), names)
+            else:
+                self._keep(means, wcss + rows.blank_weight, names)
         self.n_iter_, self.converged_ = 1, False
         if self.verbose:
             print(f"Step {means.n_steps}: batch inertia {self.inertia_:.10g}")
@@ -170,36 +173,18 @@ class MiniBatchKMeans(Model):
     def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         options = check_batch_options(self)
         rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
-        sampler = self._sampler(rows, options)
-        total = rows.n if rows.weights is None else rows.weights.sum()
+        sampler, solution = self._sampler(rows, options), None
         with Guard(rows.array), Progress(bool(self.verbose)) as progress:
             options = options._replace(show=progress.show) if self.verbose else options
-            engine: _core.Engine | None
-            if options.grows:
-                run = GrowingBatches(sampler, options)
-                engine, n_rows_seen, converged = run.run(), run.n_rows_seen, run.converged
-                weights, seed = np.array(engine.cluster_weights()), draw_seed(sampler.stream)
-                means = RunningMeans(engine.copy_centers(), weights, seed, run.n_steps)
-                mean_square = (engine.wcss() - engine.rows.blank_weight) / weights.sum()
-                if engine.rows is not rows:
-                    weights *= total / engine.rows.n
+            run = run_growing_batches if options.grows else run_fixed_batches
+            means, estimate, n_rows_seen, converged, engine = run(sampler, options)
+            if not options.compute_labels:
+                nearest_centers(rows, means.centers[:1])  # to refuse bad values that no batch drew
             else:
-                outcome = run_fixed_batches(sampler, options, draw_seed(sampler.stream))
-                means, mean_square, n_rows_seen, converged = outcome
-                means.weights *= total / rows.n  # from rows drawn to the units of sample_weight
-                engine = assigned(rows, means.centers) if options.compute_labels else None
-            if engine is None or not options.compute_labels:
-                engine = None
-                nearest_centers(
-                    rows, means.centers[:1]
-                )  # only to refuse bad values that no batch drew
-            elif engine.total_ss() < LEAST_TOTAL_SS and has_distinct_rows(
-                rows, engine.view_labels()
-            ):
-                raise _core.OutOfRange
-            self._keep(
-                means, engine, float(mean_square * total) + rows.blank_weight, column_names(X)
-            )
+                solution = read_solution(engine or assigned(rows, means.centers), 0)
+                if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
+                    raise _core.OutOfRange
+        self._keep(means, solution or estimate + rows.blank_weight, column_names(X))
         self.n_iter_, self.converged_ = -(-n_rows_seen // rows.n), converged
         if not converged and (options.tol or options.max_no_improvement is not None):
             warnings.warn(
@@ -208,8 +193,8 @@ class MiniBatchKMeans(Model):
                 self._warning,
                 stacklevel=3,
             )
-        elif engine is not None and engine.n_empty and self.inertia_ == 0:
-            warn_few_distinct_rows(options.k - engine.n_empty, options.k, 4, self._warning)
+        elif solution and solution.n_empty and solution.wcss == 0:
+            warn_few_distinct_rows(options.k - solution.n_empty, options.k, 4, self._warning)
         return self
 
     def _sampler(self, rows: _core.Rows, options: BatchOptions) -> Sampler:
@@ -218,19 +203,15 @@ class MiniBatchKMeans(Model):
         return Sampler(rows, stream)
 
     def _keep(
-        self,
-        means: RunningMeans,
-        engine: _core.Engine | None,
-        estimate: float,
-        names: NDArray[Any] | None,
+        self, means: RunningMeans, result: Solution | float, names: NDArray[Any] | None
     ) -> None:
-        """Without an engine that has labelled the rows, only an estimate of their WCSS is kept."""
-        if engine is not None:
-            self._adopt(read_solution(engine, 0), names)
+        """`result` describes the labelled rows, or is only an estimate of their WCSS."""
+        if isinstance(result, Solution):
+            self._adopt(result, names)
         else:
             for name in (*OF_THE_ROWS, "feature_names_in_"):
                 vars(self).pop(name, None)
-            self.cluster_centers_, self.inertia_ = means.centers, estimate
+            self.cluster_centers_, self.inertia_ = means.centers, result
             self.n_features_in_ = means.centers.shape[1]
             if names is not None:
                 self.feature_names_in_ = names

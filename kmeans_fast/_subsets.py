@@ -26,7 +26,7 @@ def row_length(rows: _core.Rows) -> float:
 
 def locate(totals: Vector, shares: Vector) -> Indices:
     """The rows at these shares of the whole mass. None has zero mass."""
-    return totals.searchsorted(np.minimum(shares, 1 - 1e-15) * totals[-1], side="right")
+    return np.asarray(totals.searchsorted(np.minimum(shares, 1 - 1e-15) * totals[-1], "right"))
 
 
 class Sampler:
@@ -38,6 +38,10 @@ class Sampler:
     @cached_property
     def totals(self) -> Vector | None:
         return None if self.rows.weights is None else np.cumsum(self.rows.weights)
+
+    @property
+    def total_weight(self) -> float:
+        return self.rows.n if self.totals is None else float(self.totals[-1])
 
     def at(self, shares: Vector) -> _core.Rows:
         if self.totals is not None:
@@ -66,7 +70,7 @@ def assigned(rows: _core.Rows, centers: Matrix) -> _core.Engine:
 
 def heaviest_row(rows: _core.Rows) -> Matrix:
     """A start for a single cluster."""
-    return rows.take([0 if rows.weights is None else rows.weights.argmax()])
+    return rows.take([0 if rows.weights is None else int(rows.weights.argmax())])
 
 
 def wcss_about(rows: _core.Rows, centers: Matrix) -> float:
