@@ -3,6 +3,8 @@
 import io
 import os
 import pty
+import re
+import runpy
 import subprocess
 import sys
 import termios
@@ -174,3 +176,19 @@ def test_a_small_file_loads_no_large_library_and_a_missing_one_is_named(run):
     """
     result = run_python(code, Path("in.csv").resolve())
     assert result.stdout == "0 1\n" and "pip install 'kmeans_fast[tables]'" in result.stderr
+
+
+def test_the_guide_s_commands_and_code_run(run):
+    root = Path(__file__).parents[1]
+    guide = (root / "docs" / "segments.md").read_text(encoding="utf-8")
+    runpy.run_path(str(root / "examples" / "demo.py"))["segment_customers"](
+        np.random.default_rng(0)
+    )
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1], names)
+    assert list(names["scored"]) == list(names["customers"].segment)
+    os.chdir("build/demo")
+    commands = re.findall(r"^kmeans-fast ([^#\n]*)", guide, re.MULTILINE)
+    reports = [run(*command.split())[2] for command in commands]
+    assert re.search(r"```\n(Rows: .*?)```", guide, re.DOTALL)[1] in reports[1]
+    assert Path("scored.csv").read_bytes() == Path("labelled.csv").read_bytes()

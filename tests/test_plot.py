@@ -111,9 +111,10 @@ def test_the_examples_run(name):
 def test_the_demo_fits_the_k_that_it_finds(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
-    output = capsys.readouterr().out
+    output, report = capsys.readouterr()
     assert "best_k = 6" in output
     assert "Fit with 6 clusters" in output
+    assert "k = 4: WCSS" in report and Path("build/demo/elbow.png").exists()
 
 
 def test_every_remedy_in_the_example_of_failures_works():
@@ -121,3 +122,13 @@ def test_every_remedy_in_the_example_of_failures_works():
     recovered = example["recovered"]
     for case in example["cases"]:
         assert recovered(case.truth, case.before) < 0.95 < recovered(case.truth, case.after)
+
+
+def test_a_table_s_profile_is_in_its_own_units():
+    model = kf.TableKMeans(2).fit(pd.DataFrame({"income": [100.0, 300.5, 9000.0, 300.5]}))
+    assert [text.get_text() for text in plot.profile(model).texts] == ["234", "9,000"]
+
+
+def test_silhouettes_in_another_metric():
+    expected = kf.silhouette_score(X, TRUTH, metric="cosine")
+    assert plot.silhouettes(X, TRUTH, metric="cosine").get_title().endswith(f"{expected:.2f}")

@@ -124,7 +124,7 @@ def _lines(text: str) -> list[int]:
 
 def _separator(text: str) -> str:
     text = "\t" if text in ("tab", "\\t") else text
-    if not (text.isascii() and re.fullmatch(r'[^\w"\r\n%]', text)):
+    if not (text.isascii() and re.fullmatch(r'[^\w"\r\n]', text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not one punctuation mark, a space or tab")
     return text
 

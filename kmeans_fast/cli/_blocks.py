@@ -7,7 +7,8 @@ import io
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from kmeans_fast.tables._table import Column, Table
 
 BLOCK_BYTES = 1 << 20
 MOST_THREADS = 8  # each holds a few blocks
+LF, CR = b"\n\r"
 NARROW_FIRST = (np.int16, np.float32, np.float64)
 Piece = tuple[Block, NDArray[Any], Any]  # with its rows' lines, and their Arrow table
 
@@ -34,6 +36,13 @@ def read_blocks(source: Delimited, head: Table) -> tuple[list[Column], NDArray[A
             return parser.read()
         except NotNumbers as found:
             parser.numeric -= found.places
+
+
+class Parsed(NamedTuple):
+    table: Any
+    ends: NDArray[Any]
+    lines: NDArray[Any]  # where each row starts, counted from the block's first line
+    n_lines: int
 
 
 class NotNumbers(Exception):
@@ -51,7 +60,7 @@ class Parser:
         chunks = (
             np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b"")
         )
-        self.most_rows = 1 + sum(int(np.count_nonzero((raw == 10) | (raw == 13))) for raw in chunks)
+        self.most_rows = 1 + sum(int(np.count_nonzero((raw == LF) | (raw == CR))) for raw in chunks)
         spellings = (str.lower, str.upper, str.title, lambda text: text.replace("nan", "NaN"))
         self.blanks = sorted({spell(text) for text in head.blanks for spell in spellings})
         self.blanks = [text for text in self.blanks if text.lower() != "none"]  # or a category
@@ -103,50 +112,62 @@ class Parser:
         source = self.source
         start, line = source.start, source.first_line
         n_threads = min(thread_count(source.arguments.n_threads), MOST_THREADS)
-        ahead: deque[tuple[int, int, Future[Any]]] = deque()
+        ahead: deque[tuple[int, int, Future[Parsed | None]]] = deque()
         with ThreadPoolExecutor(n_threads) as pool:
             while start < source.size:
                 if ahead and ahead[0][0] != start:  # the last record ran past its block
                     ahead.clear()
-                source.file.seek(position := ahead[-1][1] if ahead else start)
+                position = ahead[-1][1] if ahead else start
                 while len(ahead) <= n_threads and position < source.size:
-                    raw = source.file.read(BLOCK_BYTES) + source.file.readline()
-                    if not raw:
-                        raise ValueError(
-                            "The file shrank while it was read. Run the command again."
-                        )
-                    ahead.append(
-                        (position, position := position + len(raw), pool.submit(self._simple, raw))
-                    )
+                    raw = self._cut(position)
+                    ahead.append((position, position + len(raw), pool.submit(self._simple, raw)))
+                    position += len(raw)
                 _, stop, future = ahead.popleft()
-                table, ending = future.result()
-                if table is None or any(0 <= at - line < len(table) for at in source.skipped):
-                    block, lines, table, n_lines = self._tidy(start, stop, line)
+                parsed = future.result()
+                if parsed and not any(0 <= at - line < parsed.n_lines for at in source.skipped):
+                    table, ends, lines, n_lines = parsed
+                    block, lines = Block(start, stop, line, len(table), ends), lines + line
                 else:
-                    block, n_lines = Block(start, stop, line, len(table), ending), len(table)
-                    lines = np.arange(line, line + n_lines)
+                    block, lines, table, n_lines = self._tidy(start, stop, line)
                 yield block, lines, table
                 start, line = block.stop, line + n_lines
 
-    def _simple(self, raw: bytes) -> tuple[Any, bytes]:
-        """The block's table and line end, if each of its lines is one full row."""
-        separator, octets = self.source.separator, np.frombuffer(raw, np.uint8)
-        ending = b"\r\n" if raw.endswith(b"\r\n") else b"\n"
-        n_lines = np.count_nonzero(octets == ord("\n"))
-        if not raw.endswith(ending) or np.count_nonzero(octets == ord("\r")) != n_lines * (
-            len(ending) - 1
-        ):
-            return None, ending
-        if b'"' in raw:
-            last = raw[raw.rfind(b"\n", 0, -1) + 1 :].decode("latin_1")
-            is_open = "".join(next(csv.reader([last], delimiter=separator))).endswith("\n")
-            if is_open or f'{separator} "'.encode() in raw:  # Arrow keeps a quote after a space
-                return None, ending
+    def _cut(self, start: int) -> bytes:
+        """Whole lines, and a few more if a quote seems open. `_simple` checks the guess."""
+        file = self.source.file
+        file.seek(start)
+        if not (raw := file.read(BLOCK_BYTES) + file.readline()):
+            raise ValueError("The file shrank while it was read. Run the command again.")
+        if b'"' in raw and np.count_nonzero(np.frombuffer(raw, np.uint8) == ord('"')) % 2:
+            for more in islice(file, 100):
+                raw += more
+                if more.count(b'"') % 2:
+                    break
+        return raw
+
+    def _simple(self, raw: bytes) -> Parsed | None:
+        """None unless Arrow reads the block as the `csv` module would, and finds only full rows."""
+        octets = np.frombuffer(raw, np.uint8)
+        feeds = np.flatnonzero(octets == LF)
+        after_return = octets[feeds - 1] == CR
+        if not raw.endswith(b"\n") or np.count_nonzero(octets == CR) != after_return.sum():
+            return None
+        if b'"' in raw and f'{self.source.separator} "'.encode() in raw:
+            return None
         try:
             table = self._parse(raw, self.numeric)
         except pa.ArrowInvalid:
-            return None, ending
-        return (table if len(table) == n_lines and not self._has_blank_row(table) else None), ending
+            return None
+        heights = np.ones(len(table), np.int64)
+        for place in self.places if b'"' in raw else ():
+            if place not in self.numeric:
+                heights += _count_line_feeds(table[place])
+        last_lines = np.cumsum(heights) - 1
+        # A quote that is left open takes the block's last line end into its cell.
+        if last_lines[-1] != len(feeds) - 1 or self._has_blank_row(table):
+            return None
+        ends = (feeds - after_return)[last_lines].astype(np.min_scalar_type(len(raw)))
+        return Parsed(table, ends, last_lines + 1 - heights, len(feeds))
 
     def _has_blank_row(self, table: Any) -> bool:
         if any(not table[place].null_count for place in self.numeric):
@@ -195,7 +216,9 @@ class Parser:
             pyarrow.csv.ReadOptions(
                 column_names=[*types], use_threads=False, block_size=len(raw) + 1
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.source.separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.source.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=types, null_values=self.blanks, decimal_point=self.decimal
             ),
@@ -217,3 +240,12 @@ def _store(column: NDArray[Any], start: int, values: NDArray[np.float64]) -> NDA
         ):
             break
     return column
+
+
+def _count_line_feeds(cells: Any) -> NDArray[Any]:
+    """In each cell. Arrow's own function for this takes longer to load than to run."""
+    (chunk,) = cells.chunks
+    _, offsets, data = chunk.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(chunk) + 1)
+    feeds = np.flatnonzero(np.frombuffer(data, np.uint8, edges[-1]) == LF)
+    return np.diff(np.searchsorted(feeds, edges))

@@ -88,7 +88,7 @@ class Run:
                 )
             model.n_clusters = sweep.best_k
             self.lines.append(
-                f"The sweep chose k = {sweep.best_k}: {sweep.reason} (-k gives another)"
+                f"The sweep chose k = {sweep.best_k}: {sweep.reason} (see -k and --max-k)"
             )
         with self.bar.following("Clustering", 0.8):
             model._fit_prepared(prepared)

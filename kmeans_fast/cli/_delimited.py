@@ -1,7 +1,7 @@
 """CSV and TSV. The output is the input's own bytes, with a cell added to each record.
 
 The `csv` module defines how a file is read. Large files go to Arrow's parser a block at a time,
-and the `csv` module first tidies any block in which a line is not simply a full row.
+and the `csv` module first tidies any block that holds more than full rows.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
-from kmeans_fast.cli._source import LEFT_OUT, Source, text_columns
+from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
 from kmeans_fast.tables._cells import BLANKS, WORD, read_number
 from kmeans_fast.tables._table import Column
 
@@ -43,7 +43,7 @@ class Block(NamedTuple):
     stop: int
     line: int
     n_rows: int
-    ending: bytes | None  # the line end, if every line is one full row and ends so
+    ends: NDArray[Any] | None  # where each row's last cell ends, if all records are full rows
 
 
 class Delimited(Source):
@@ -56,7 +56,7 @@ class Delimited(Source):
         self.skipped = set(self.arguments.skip_rows)
         head = self._read_head()[:TYPING_ROWS]
         self.lines = [record.line for record in head]
-        sample = self.table_of(text_columns(self.names, [r.cells for r in head]), len(head))
+        sample = self.table_of(columns_of(self.names, [r.cells for r in head]), len(head))
         self.shown_decimal = sample.shown_decimal
         if self.size > SMALL_BYTES and head:
             from kmeans_fast.cli._blocks import read_blocks
@@ -66,7 +66,7 @@ class Delimited(Source):
         records = [*self.data(self.start, self.size, self.first_line)]
         self.lines = [record.line for record in records]
         self.blocks = [Block(self.start, self.size, self.first_line, len(records), None)]
-        return text_columns(self.names, [record.cells for record in records])
+        return columns_of(self.names, [record.cells for record in records])
 
     def records(self, start: int, stop: int, line: int) -> Iterator[Record]:
         """Those that begin between two offsets, of which the first is at the start of `line`."""
@@ -147,25 +147,27 @@ class Delimited(Source):
         cells, done = np.array([separator + text for text in texts], object), 0
         for block in self.blocks:
             own = cells[labels[done : done + block.n_rows] - LEFT_OUT].tolist()
-            sink.write(self._template(block) % tuple(own))
+            sink.write(self._insert(block, own))
             done += block.n_rows
             self.reach(block.stop / self.size)
         if isinstance(sink, io.BytesIO) and self.wide_encoding:
             out.write(sink.getvalue().decode().encode(self.wide_encoding))
 
-    def _template(self, block: Block) -> bytes:
-        """The block's bytes, with %b where each row's new cell goes."""
-        if block.ending:
+    def _insert(self, block: Block, cells: list[bytes]) -> bytes:
+        """The block's bytes, with each row's new cell."""
+        if block.ends is not None:
             self.file.seek(block.start)
-            raw = self.file.read(block.stop - block.start).replace(b"%", b"%%")
-            return raw.replace(block.ending[:1], b"%b" + block.ending[:1])
-        parts = []
+            raw = np.frombuffer(self.file.read(block.stop - block.start), np.uint8)
+            places = np.repeat(block.ends.astype(np.intp), [*map(len, cells)])
+            return np.insert(raw, places, np.frombuffer(b"".join(cells), np.uint8)).tobytes()
+        parts, remaining = [], iter(cells)
         for record in self.records(block.start, block.stop, block.line):
-            record = record._replace(raw=record.raw.replace(b"%", b"%%"))
-            if len(record.cells) == len(self.names) and not self.is_row(record):
-                parts.append(self._extend(record, self.separator.encode() * (len(self.names) > 1)))
+            if self.is_row(record):
+                parts.append(self._extend(record, next(remaining)))
+            elif len(record.cells) == len(self.names) > 1:
+                parts.append(self._extend(record, self.separator.encode()))
             else:
-                parts.append(self._extend(record, b"%b") if self.is_row(record) else record.raw)
+                parts.append(record.raw)
         return b"".join(parts)
 
     def _extend(self, record: Record, added: bytes, n_unwritten: int = 0) -> bytes:

@@ -91,9 +91,13 @@ class Source:
             yield [*row, None if label == LEFT_OUT else label]
 
 
-def text_columns(names: Iterable[str], rows: Sequence[Row]) -> list[Column]:
-    cells = zip(*rows, strict=True)
-    return [Column(name, fetch=own.__getitem__) for name, own in zip(names, cells, strict=False)]
+def columns_of(names: Iterable[str], rows: Sequence[Row]) -> list[Column]:
+    return [
+        Column(name, np.array(cells))
+        if all(type(cell) is float for cell in cells)
+        else Column(name, fetch=cells.__getitem__)
+        for name, cells in zip(names, zip(*rows, strict=True), strict=False)
+    ]
 
 
 def write_csv(source: Source, out: BinaryIO, name: str, labels: NDArray[Any], sep: str) -> None:

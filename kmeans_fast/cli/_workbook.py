@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from kmeans_fast.cli._arguments import flag
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
-from kmeans_fast.cli._source import LEFT_OUT, Source, text_columns
+from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
 from kmeans_fast.tables._table import Column
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -43,7 +43,7 @@ class Workbook(Source):
         self.names = [str(_whole(cell)) if self.has_header else "" for cell in header]
         below = (line for line in lines if line >= self.first + self.has_header)
         self.lines = [line for line in below if not is_blank(self.cells[line - 1])]
-        return text_columns(self.names, [self.cells[line - 1] for line in self.lines])
+        return columns_of(self.names, [self.cells[line - 1] for line in self.lines])
 
     def rows(self) -> Iterator[Row]:
         for line in self.lines:
@@ -55,15 +55,18 @@ class Workbook(Source):
         self.file.seek(0)
         with warnings.catch_warnings(action="ignore"):  # of the drawings that it does not keep
             book = load_workbook(self.file, rich_text=True)
+        self.reach(0.5)
         n_formulas = 0
         for sheet in book.worksheets:
             values = self.cells if sheet.title == self.sheet else self._values(sheet.title)
             for row, saved in zip(sheet.iter_rows(), values, strict=False):
                 for cell, value in zip(row, saved, strict=False):
                     # openpyxl would drop a formula's saved result, and other programs read that.
-                    if (cell.data_type == "f" and value != "") or type(cell.value) is float:
-                        n_formulas += cell.data_type == "f"
-                        _put(cell, value if cell.data_type == "f" else cell.value)
+                    if cell.data_type == "f" and value != "":
+                        n_formulas += 1
+                        _put(cell, value)
+                    elif type(cell.value) is float and float(f"{cell.value:.16g}") != cell.value:
+                        _put(cell, cell.value)
         if n_formulas:
             self.notes.append(f"{n_formulas:,} formulas are written as their values")
         sheet = book[self.sheet]

@@ -196,7 +196,8 @@ class TableKMeans(Model):
         shared = defaults_of(KMeans).keys() - {"n_clusters"}
         options = {name: value for name, value in self.get_params().items() if name in shared}
         restarts = min(RESTART_VALUES // prepared.X.size, most_restarts)
-        if self.n_init == "auto" and self.refine != "deep" and restarts >= 10:
+        usual = 1 if str(self.init).endswith("k-means++") else 10
+        if self.n_init == "auto" and self.refine != "deep" and restarts > usual:
             options["n_init"] = restarts
         return options
 
