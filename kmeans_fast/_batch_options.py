@@ -108,16 +108,21 @@ def check_init_size(value: object, k: int) -> int | None:
     return 3 * k
 
 
-def start_size(rows: _core.Rows, k: int) -> int:
+def rough_size(rows: _core.Rows, k: int) -> int:
     """Rows enough to place k centres roughly. Sparse ones must also fill a centre's features."""
-    per_cluster = max(START_ROWS_PER_CLUSTER, math.ceil(rows.d / row_length(rows)))
-    size = max(per_cluster * k, LEAST_START_ROWS)
-    return size if 3 * size <= rows.n else rows.n
+    return k * max(START_ROWS_PER_CLUSTER, math.ceil(rows.d / row_length(rows)))
+
+
+def start_size(sampler: Sampler, k: int) -> int:
+    """All the rows if a sample saves little, or would mostly repeat a few heavy ones."""
+    rows = sampler.rows
+    size = max(rough_size(rows, k), LEAST_START_ROWS)
+    return size if 3 * size <= rows.n and 2 * sampler.n_distinct(size) >= size else rows.n
 
 
 def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core.Rows]:
     """The best of `n_init` starts, each made from a sample, and the sample that judged them."""
-    size = options.init_size or start_size(sampler.rows, options.k)
+    size = options.init_size or start_size(sampler, options.k)
     judge = sampler.even(size)
     best = make_start(judge, sampler, options)
     if options.n_init == 1 or options.has_given_start:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import BatchOptions, choose_start, is_auto
+from kmeans_fast._batch_options import BatchOptions, choose_start, is_auto, rough_size
 from kmeans_fast._divisive import rescue_far_groups, swapped
 from kmeans_fast._random import draw_seed
 from kmeans_fast._running_means import Outcome, RunningMeans
@@ -19,7 +19,7 @@ from kmeans_fast._subsets import MOST_VALUES, Sampler, assigned, gather, row_len
 from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 4
-ENOUGH_ROWS_PER_CLUSTER, MOST_ROWS_PER_CLUSTER = 128, 4096
+MOST_ROWS_PER_CLUSTER = 4096
 # A batch's steps may take as long as the final labelling, or so many multiply-adds if that is more.
 FREE_WORK_ON_SAMPLE, FREE_WORK_ON_ALL = 2e8, 9e8
 LEAST_STEPS, MOST_STEPS = 2, 30
@@ -49,35 +49,33 @@ class GrowingBatches:
         self.rows, self.sampler, self.options = sampler.rows, sampler, options
         self.n_steps = self.n_rows_seen = 0
         self.converged = True
+        self.enough = GROWTH * rough_size(self.rows, options.k)  # rows, for the last batch
         self.row_work = options.k * (self.rows.work + 8)
 
     def run(self) -> _core.Engine:
         """An engine on all the rows, or on the last batch if no labels are wanted."""
         rows, options = self.rows, self.options
         centers, sample = choose_start(self.sampler, options)
-        engine = None
+        limits, size = None, 0
         for batch in () if sample is rows else self.batches(sample):
-            engine = self.improve(assigned(batch, centers), LEAST_STEPS, is_first=batch is sample)
-            centers = engine.copy_centers()
-        if engine is None:
-            return self.improve(assigned(rows, centers), 2 * LEAST_STEPS, is_first=True)
-        is_rough = engine.rows.n < ENOUGH_ROWS_PER_CLUSTER * options.k or engine.n_empty
+            engine = assigned(batch, centers)
+            self.improve(engine, LEAST_STEPS, limits is None or is_surprised(engine, limits))
+            centers, limits, size = engine.copy_centers(), plausible_scatter(engine), batch.n
+        if limits is None:
+            return self.improve(assigned(rows, centers), 2 * LEAST_STEPS, must_swap=True)
+        is_rough = size < self.enough or engine.n_empty
         if not (is_rough or options.compute_labels):
             return engine
-        limits, size = plausible_scatter(engine), engine.rows.n
         del engine, sample, batch
         engine = assigned(rows, centers)
-        excess = engine.describe_clusters()[1] - limits * engine.cluster_weights()
-        if np.maximum(excess, 0).sum() > SURPRISE * engine.wcss():
+        if is_surprised(engine, limits):
             self.rescue(engine, size)
-        if is_rough or engine.n_empty:
-            self.improve(engine, 1, is_first=False)
-        return engine
+        return self.improve(engine, 1, must_swap=False) if is_rough or engine.n_empty else engine
 
     def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
         """Samples of at most a third of the rows, beyond which a copy saves too little."""
         n, k = self.rows.n, self.options.k
-        enough = min(ENOUGH_ROWS_PER_CLUSTER * k, n // 3)
+        enough = min(self.enough, n // 3)
         spare = min(MOST_ROWS_PER_CLUSTER * k, n // 8, int(MOST_VALUES / row_length(self.rows)))
         sizes = [max(enough, spare)]
         while sizes[-1] >= 2 * GROWTH * first.n:
@@ -87,12 +85,12 @@ class GrowingBatches:
         if sizes[0] >= 2 * first.n:
             yield from map(self.sampler.even, reversed(sizes))
 
-    def improve(self, engine: _core.Engine, least_steps: int, is_first: bool) -> _core.Engine:
+    def improve(self, engine: _core.Engine, least_steps: int, must_swap: bool) -> _core.Engine:
         """Lloyd's steps, then swaps, for as long as the batch's share of the time lasts."""
         free_work = FREE_WORK_ON_ALL if engine.rows is self.rows else FREE_WORK_ON_SAMPLE
         affordable = max(self.rows.n, free_work / self.row_work) / engine.rows.n
         n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
-        n_rounds = max(n_steps // STEPS_PER_SWAP_ROUND, is_first)
+        n_rounds = max(n_steps // STEPS_PER_SWAP_ROUND, must_swap)
         self.descend(engine, n_steps - (n_rounds > 0))
         if n_rounds:
             self.swap(engine, n_rounds)
@@ -124,9 +122,14 @@ class GrowingBatches:
             if not is_settled:
                 engine.descend(most - 1, TOL * explained_share(engine), math.inf, False)
                 n_taken, is_settled = 1 + engine.n_iter, engine.converged
+        # A plain step first tells whether more are needed, unless samples were too small to settle.
+        n_plain = 0 if engine.rows is self.rows and self.n_steps else 1
         while n_taken < most and not is_settled:
             n_taken += 1
-            is_settled = not stride(engine, OVERSHOOT if n_taken < most else 0)
+            before, overshoot = engine.wcss(), OVERSHOOT if n_plain < n_taken < most else 0
+            is_settled = not stride(engine, overshoot)
+            if n_taken < most and not overshoot and not is_settled:
+                is_settled = before - engine.wcss() < TOL * explained_share(engine) * before
         self.n_steps += n_taken
         self.n_rows_seen += n_taken * engine.rows.n
         self.converged = is_settled or allowed >= n_steps
@@ -175,3 +178,9 @@ def plausible_scatter(engine: _core.Engine) -> Vector:
     counts = np.maximum(sizes, 1)
     limits: Vector = wcss / counts * (1 + 4 / np.sqrt(counts))
     return limits
+
+
+def is_surprised(engine: _core.Engine, limits: Vector) -> bool:
+    """Whether the rows scatter so far beyond a sample's `limits` that it must have missed some."""
+    excess = engine.describe_clusters()[1] - limits * engine.cluster_weights()
+    return bool(np.maximum(excess, 0).sum() > SURPRISE * engine.wcss())

@@ -43,6 +43,12 @@ class Sampler:
     def total_weight(self) -> float:
         return self.rows.n if self.totals is None else float(self.totals[-1])
 
+    def n_distinct(self, size: int) -> float:
+        """About how many different rows an even sample holds."""
+        if self.rows.weights is None:
+            return size
+        return float(np.minimum(self.rows.weights * (size / self.total_weight), 1).sum())
+
     def at(self, shares: Vector) -> _core.Rows:
         if self.totals is not None:
             return gather(self.rows, locate(self.totals, shares))

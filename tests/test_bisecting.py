@@ -3,9 +3,17 @@ import pytest
 from datasets import blobs, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
+from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
 from kmeans_fast import BisectingKMeans, _bisection, reference
+
+
+@pytest.fixture(autouse=True, scope="module")
+def serial_scikit_learn():
+    """Its threads spin, and take many times longer on a busy machine."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 def ends(X, k, random_state):

@@ -5,11 +5,19 @@ from datasets import blobs, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import cluster
+from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
 from kmeans_fast import MiniBatchKMeans, reference
 
 X, TRUTH = blobs(3000, 5, 6, spread=0.05)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def serial_scikit_learn():
+    """Its threads spin, and take many times longer on a busy machine."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 @pytest.mark.parametrize(
@@ -28,6 +36,14 @@ def test_wcss_is_near_that_of_scikit_learns_full_fit(n, d, k, spread, slack):
     assert MiniBatchKMeans(k, random_state=0).fit(rows).inertia_ < (1 + slack) * full
 
 
+@pytest.mark.parametrize(("n", "d", "k"), [(10_000, 50, 250), (100_000, 3, 300), (90_000, 32, 200)])
+def test_many_separate_groups_of_uneven_size_are_all_found(n, d, k):
+    rng = np.random.default_rng(0)
+    truth = np.r_[np.arange(k), rng.choice(k, n - k, p=rng.dirichlet(np.full(k, 2.0)))]
+    rows = rng.normal(size=(k, d))[truth] + 1e-3 * rng.normal(size=(n, d))
+    assert same_partition(MiniBatchKMeans(k, random_state=0).fit_predict(rows), truth)
+
+
 @pytest.mark.parametrize("d", [2, 32])
 @pytest.mark.parametrize("seed", range(3))
 def test_tiny_far_groups_get_centres(d, seed):
@@ -35,6 +51,16 @@ def test_tiny_far_groups_get_centres(d, seed):
     for group, places in enumerate(np.random.default_rng(seed).choice(len(rows), (3, 4), False)):
         rows[places], truth[places] = 200 * (group + 1) * (-1) ** group, 5 + group
     assert same_partition(MiniBatchKMeans(8, random_state=seed).fit_predict(rows), truth)
+
+
+def test_weights_of_many_magnitudes_are_served_as_well_as_by_a_full_fit():
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(30_000, 5)), rng.lognormal(0, 8, 30_000)
+    ours, full = (
+        kind(100, random_state=0).fit(rows, sample_weight=weights).inertia_
+        for kind in (MiniBatchKMeans, cluster.KMeans)
+    )
+    assert ours < 1.05 * full
 
 
 @pytest.mark.parametrize("batch_size", ["auto", 100])
