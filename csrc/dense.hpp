@@ -8,24 +8,33 @@ namespace {
 
 // The canonical cost of four pairs: lane l sums features l, l + N, ... and a fixed tree adds the
 // lanes. No pair sees another, so a row gets the same value alone or in a batch.
-template <class Metric, class Real, int N>
-KF_INLINE Quad<Real> four_costs(const RowReader<Real, 4> &reader, const Real *(&centers)[4],
-                                int64_t d) {
-    Vec<Real, N> sums[4] = {};
+// `center_of(c, p)` is the c-th centre to measure row p against.
+template <class Metric, class Real, int N, int Centers, class CenterOf>
+KF_INLINE void four_costs(const RowReader<Real, 4> &reader, CenterOf center_of, int64_t d,
+                          Quad<Real> (&out)[Centers]) {
+    Vec<Real, N> sums[Centers][4] = {};
     auto add = [&](int64_t j, auto... count) __attribute__((always_inline)) {
-        KF_UNROLL for (int p = 0; p < 4; ++p)
-            sums[p] += Metric::term(reader.template values<N>(p, j, count...) -
-                                    load_as<Real, N>(centers[p] + j, count...));
+        for_each<4, Centers>([&](int p, int c) __attribute__((always_inline)) {
+            sums[c][p] += Metric::term(reader.template values<N>(p, j, count...) -
+                                       load_as<Real, N>(center_of(c, p) + j, count...));
+        });
     };
-    int64_t j = 0;
-    for (; j + N <= d; j += N) add(j);
-    if (j < d) add(j, int(d - j));
-    Quad<Real> quads[4];
-    KF_UNROLL for (int p = 0; p < 4; ++p)
-        quads[p] = fold<Real, N>(sums[p]);
-    transpose_quads(quads);
-    return (quads[0] + quads[1]) + (quads[2] + quads[3]);
+    auto add_all = [&]() __attribute__((always_inline)) {
+        int64_t j = 0;
+        for (; j + N <= d; j += N) add(j);
+        if (j < d) add(j, int(d - j));
+    };
+    reader.is_scaled ? add_all() : add_all();  // so that each is compiled knowing which
+    KF_UNROLL for (int c = 0; c < Centers; ++c) {
+        Quad<Real> quads[4];
+        KF_UNROLL for (int p = 0; p < 4; ++p)
+            quads[p] = fold<Real, N>(sums[c][p]);
+        out[c] = sum_each(quads);
+    }
 }
+
+template <class Real>
+constexpr int wide_lanes = lanes_of<Real> < 4 ? 4 : lanes_of<Real>;
 
 template <class Metric, class Real, int N>
 void distances_by(const kf_rows *given, const int32_t *picks, const Real *points,
@@ -34,14 +43,13 @@ void distances_by(const kf_rows *given, const int32_t *picks, const Real *points
     const int64_t d = block.n_features;
     RowFetcher fetcher(block, picks, count);
     auto costs_of = [&](const int32_t *rows, const int32_t *of) __attribute__((always_inline)) {
-        const Real *centers[4];
         RowReader<Real, 4> reader;
+        Quad<Real> costs[1];
         reader.read(block, d, rows);
-        KF_UNROLL for (int p = 0; p < 4; ++p)
-            centers[p] = points + of[p] * d;
-        // The same call twice, so that each is compiled knowing the answer.
-        if (reader.is_scaled) return four_costs<Metric, Real, N>(reader, centers, d);
-        return four_costs<Metric, Real, N>(reader, centers, d);
+        const Real *centers[4] = {points + of[0] * d, points + of[1] * d, points + of[2] * d,
+                                  points + of[3] * d};
+        four_costs<Metric, Real, N>(reader, [&](int, int p) { return centers[p]; }, d, costs);
+        return costs[0];
     };
     auto safe = is_safe_cost<Real>(splat<Quad<Real>>(Real(1)));
     int64_t i = 0;
@@ -72,10 +80,64 @@ void distances_by(const kf_rows *given, const int32_t *picks, const Real *points
 template <class Metric, class Real>
 void dense_distances(const kf_rows *block, const int32_t *picks, kf_points centers,
                      const int32_t *ids, int64_t count, double *out) {
-    constexpr int wide = lanes_of<Real> < 4 ? 4 : lanes_of<Real>;
-    auto by =
-        block->n_features <= 4 ? distances_by<Metric, Real, 4> : distances_by<Metric, Real, wide>;
+    auto by = block->n_features <= 4 ? distances_by<Metric, Real, 4>
+                                     : distances_by<Metric, Real, wide_lanes<Real>>;
     by(block, picks, static_cast<const Real *>(centers.data), ids, count, out);
+}
+
+// With few centres, measuring every pair is quicker than transposing the rows for a screen.
+template <class Metric, class Real, int N>
+int32_t nearest_by(const kf_rows *given, int32_t n_rows, const Real *points, int32_t k,
+                   int32_t *labels, double *costs, int32_t *unsettled) {
+    using Mask = decltype(Quad<Real>{} < 0);
+    const kf_rows block = *given;
+    const int64_t d = block.n_features;
+    const int64_t ahead = max<int64_t>(4 * block.row_bytes, 2048),
+                  share = 4 * block.row_bytes / ((k + 1) / 2) + 1;
+    int32_t n_unsettled = 0;
+    for (int32_t first = 0; first < n_rows; first += 4) {
+        const int count = min(n_rows - first, 4);
+        const int32_t picks[4] = {first, first + (count > 1), first + min(count - 1, 2),
+                                  first + count - 1};
+        const char *next = static_cast<const char *>(block.data) + first * block.row_bytes + ahead;
+        RowReader<Real, 4> reader;
+        reader.read(block, d, picks);
+        Quad<Real> least = splat<Quad<Real>>(Real(infinity)), total = {};
+        Mask nearest = {};
+        for (int32_t center = 0; center < k; center += 2, next += share) {
+            const Real *pair[2] = {points + center * d, points + min(center + 1, k - 1) * d};
+            Quad<Real> two[2];
+            // The hardware follows long rows by itself.
+            for (int64_t at = 0; at < share && block.row_bytes <= 4096; at += 64)
+                __builtin_prefetch(next + at);
+            four_costs<Metric, Real, N>(reader, [&](int c, int) { return pair[c]; }, d, two);
+            KF_UNROLL for (int c = 0; c < 2; ++c) {
+                nearest = two[c] < least ? Mask{} + (center + c) : nearest;
+                least = min(two[c], least);
+                total += two[c];
+            }
+        }
+        const Mask safe = is_safe_cost<Real>(least) & (total < Real(infinity));
+        if (count == 4 && all(safe)) {
+            store(labels + first, __builtin_convertvector(nearest, Quad<int32_t>));
+            if (costs) store(costs + first, convert<double, 4>(least));
+            continue;
+        }
+        for (int p = 0; p < count; ++p) {
+            labels[first + p] = nearest[p];
+            if (costs) costs[first + p] = least[p];
+            if (!safe[p]) unsettled[n_unsettled++] = first + p;
+        }
+    }
+    return n_unsettled;
+}
+
+template <class Metric, class Real>
+int32_t dense_nearest(const kf_rows *block, int32_t n_rows, const void *centers, int32_t k,
+                      int32_t *labels, double *costs, int32_t *unsettled) {
+    auto by = block->n_features <= 4 ? nearest_by<Metric, Real, 4>
+                                     : nearest_by<Metric, Real, wide_lanes<Real>>;
+    return by(block, n_rows, static_cast<const Real *>(centers), k, labels, costs, unsettled);
 }
 
 // Four rows against `Width` vectors of centres, with the centres in the lanes as in the output.

@@ -29,6 +29,7 @@ constexpr kf_kernels dense_kernels() {
     kf_kernels table = screened_by<DifferenceScreen<Metric, Real, 0>>();
     table.copy_rows = copy_dense<Real>;
     table.distances = dense_distances<Metric, Real>;
+    table.nearest = dense_nearest<Metric, Real>;
     table.transform = dense_transform<Metric, Real>;
     table.move_rows = move_rows<DenseOffsets<Real>>;
     table.pack = pack_dense<Real>;

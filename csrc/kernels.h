@@ -140,6 +140,10 @@ typedef struct {
     /* The canonical cost of each pair (picks[i], ids[i]): their squared or Manhattan distance. */
     void (*distances)(const kf_rows *, const int32_t *picks, kf_points centers, const int32_t *ids,
                       int64_t count, double *out);
+    /* Labels rows by the canonical cost of every pair, and keeps the least if `costs` is set.
+     * Lists the rows that have a cost out of range, and returns how many. NULL for sparse rows. */
+    int32_t (*nearest)(const kf_rows *, int32_t n_rows, const void *centers, int32_t n_centers,
+                       int32_t *labels, double *costs, int32_t *unsettled);
     /* Distances from every row to every centre. The centres are in slabs of KF_SLAB_CENTERS,
      * each transposed. Returns 0 if a distance is not finite. */
     int (*transform)(const kf_rows *, int64_t n_rows, kf_points slabs, int64_t n_centers,

@@ -59,7 +59,9 @@ KF_INLINE bool fits(double factor) {
 template <class Real, class Stored>
 void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *__restrict out) {
     const int64_t d = block.n_features;
+    RowFetcher fetcher(block, picks, count > KF_MAX_LANES ? count : 0);
     for (int64_t i = 0; i < count; ++i, out += d) {
+        fetcher.reach(i + 1);
         const Stored *__restrict row = reinterpret_cast<const Stored *>(
             static_cast<const char *>(block.data) + picks[i] * block.row_bytes);
         const double factor = block.factors ? block.factors[picks[i]] : 1;

@@ -312,6 +312,19 @@ KF_INLINE void transpose_quads(V (&v)[4]) {
     transpose_quads(v, UpTo<sizeof(V) / sizeof(v[0][0])>{});
 }
 
+// The sum of each quad, as (q0 + q1) + (q2 + q3).
+template <class V>
+KF_INLINE V sum_each(V (&quads)[4]) {
+    if constexpr (sizeof(quads[0][0]) == 4) {
+        transpose_quads(quads);
+        return (quads[0] + quads[1]) + (quads[2] + quads[3]);
+    } else {  // with a single shuffle across the halves of a vector, as those are slow
+        auto pairs = [](V a, V b) { return shuffle<0, 4, 2, 6>(a, b) + shuffle<1, 5, 3, 7>(a, b); };
+        const V low = pairs(quads[0], quads[1]), high = pairs(quads[2], quads[3]);
+        return shuffle<0, 1, 6, 7>(low, high) + shuffle<2, 3, 4, 5>(low, high);
+    }
+}
+
 template <class T, int First, class V, int... I>
 KF_INLINE Vec<T, sizeof...(I)> part_of(V value, Indices<I...>) {
     return Vec<T, sizeof...(I)>{value[First + I]...};

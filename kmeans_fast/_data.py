@@ -17,6 +17,7 @@ from kmeans_fast._validation import (
     check_width,
     explain_refusal,
     is_mapped,
+    is_ready,
     sum_repeats,
 )
 
@@ -39,15 +40,17 @@ def rows_and_centers(
     values: Any, given_centers: Any, name: str, n_threads: object, metric: str = "euclidean"
 ) -> tuple[_core.Rows, Matrix]:
     """Rows to measure against centres, which take the wider of the two types."""
-    X = check_rows(values)
-    check_metric(metric, X)
-    centers = check_centers(given_centers, name, metric)
+    X, centers = values, given_centers
+    if not (type(metric) is str and metric == "euclidean" and is_ready(X) and is_ready(centers)):
+        X = check_rows(values)
+        check_metric(metric, X)
+        centers = check_centers(given_centers, name, metric)
     check_width(X, centers, name)
     alone = n_threads is None and X.size * len(centers) < SMALL_JOB
     rows = open_rows(
         X, 1 if alone else thread_count(n_threads), None, centers.itemsize == 8, metric
     )
-    return rows, centers.astype(rows.dtype, copy=False)
+    return rows, centers if centers.dtype is rows.dtype else centers.astype(rows.dtype)
 
 
 def open_rows(

@@ -14,7 +14,10 @@ from kmeans_fast._validation import (
     check_n_clusters,
     check_out,
     check_weights,
+    explain_refusal,
 )
+
+INT32 = np.dtype(np.int32)
 
 
 def assign(
@@ -47,19 +50,21 @@ def assign(
         The squared distance from each row to its centre; or 1 - cosine, or Manhattan distance.
     """
     rows, checked = rows_and_centers(X, centers, "centers", n_threads, metric)
-    weights = check_weights(sample_weight, rows.n)
+    weights = None if sample_weight is None else check_weights(sample_weight, rows.n)
     if out is not None:
         wanted = [((rows.n,), np.int32), ((rows.n,), np.float64)]
         out = check_out(out, wanted, [rows.array, checked, weights])
-    with Guard(rows.array, checked):
+    try:  # a Guard would be a tenth of a small call
         labels, costs = nearest_centers(rows, checked, out)
-        return labels, weigh(costs, weights)
+        return labels, costs if weights is None else weigh(costs, weights)
+    except _core.OutOfRange:
+        raise explain_refusal(rows.array, checked, "centers") from None
 
 
 def nearest_centers(
     rows: _core.Rows, centers: Matrix, out: tuple[Labels, Vector] | None = None
 ) -> tuple[Labels, Vector]:
-    labels, costs = out or (np.empty(rows.n, np.int32), np.empty(rows.n))
+    labels, costs = out or (np.empty(rows.n, INT32), np.empty(rows.n))
     _core.assign(rows, centers, labels, costs)
     return labels, costs
 

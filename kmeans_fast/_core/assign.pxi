@@ -3,6 +3,7 @@
 cdef struct Lane:  # one thread's buffers beside its Search
     float *upper  # when no bounds are kept
     uint8_t *codes  # when the rows' codes are not kept
+    int32_t *unsettled  # on the plain path
     int32_t *lists
     int32_t *counts
     int32_t *scratch
@@ -32,11 +33,13 @@ cdef class Assigner:
     cdef double grouping_limit  # groups are tried when a smaller share of labels changes
 
     @staticmethod
-    cdef Assigner create(Rows rows, int32_t k, int32_t *labels, bint repeated):
+    cdef Assigner create(
+        Rows rows, int32_t k, int32_t *labels, bint repeated, double *costs=NULL
+    ):
         cdef Assigner self = Assigner.__new__(Assigner)
         cdef Arena arena = Arena.__new__(Arena)
-        self.rows, self.arena, self.k, self.labels = rows, arena, k, labels
-        self.screen = rows.screen_for(k, 10 if repeated else 1, rechecks=2)
+        self.rows, self.arena, self.k, self.labels, self.costs = rows, arena, k, labels, costs
+        self.screen = rows.screen_for(k, 10 if repeated else 1, 2, costs != NULL)
         if repeated:
             rows.prepare(self.screen)
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
@@ -56,7 +59,7 @@ cdef class Assigner:
         cdef int worker
         for worker in range(self.n_threads):
             lane = self.lanes + worker
-            lane.upper = arena.floats(self.block_size)
+            lane.upper, lane.unsettled = arena.floats(self.block_size), arena.ints(self.block_size)
             if self.screen == KF_BYTES and rows.codes == NULL:
                 lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size)
             if bounded:
@@ -152,7 +155,13 @@ cdef class Assigner:
         cdef int64_t first = index * self.block_size
         cdef kf_bounds filter
         self.rows.fill_codes(&block.rows, first, picks, n_picks, self.searches[worker].tile)
-        if self.in_bounded_pass:
+        cdef bint is_direct = self.screen == PLAIN and self.rows.kernels.nearest != NULL
+        if is_direct:
+            picks, n_picks = lane.unsettled, self.rows.kernels.nearest(
+                &block.rows, block.n_rows, self.panel.centers.data, self.k, block.labels,
+                self.costs + first if self.costs else self.costs, lane.unsettled,
+            )
+        elif self.in_bounded_pass:
             n_groups = self.bounds.n_groups
             filter = kf_bounds(
                 block.n_rows, n_groups, block.stride, block.labels, block.upper, block.lower,
@@ -166,11 +175,13 @@ cdef class Assigner:
                 block.upper[i] = INFINITY
         if n_picks:
             self.label_picks(&block, first, picks, n_picks, worker)
-        for i in range(block.n_rows if self.rows.has_blanks else 0):
-            if self.rows.is_blank(first + i):  # it ties with every centre, and always will
-                block.labels[i], block.upper[i] = 0, -INFINITY
+        if is_direct and self.rows.has_blanks:
+            picks, n_picks = self.counting, block.n_rows
+        for i in range(n_picks if self.rows.has_blanks else 0):
+            if self.rows.is_blank(first + picks[i]):  # it ties with every centre, and always will
+                block.labels[picks[i]], block.upper[picks[i]] = 0, -INFINITY
         if self.costs != NULL:
-            self.measure_block(index, worker)
+            self.measure_block(index, worker, is_direct and n_picks == 0)
 
     cdef void label_picks(
         self, Block *block, int64_t first_row, const int32_t *picks, int32_t n_picks, int worker
@@ -241,17 +252,18 @@ cdef class Assigner:
         self.costs = standing
         return 0
 
-    cdef void measure_block(self, int64_t index, int worker) noexcept nogil:
+    cdef void measure_block(self, int64_t index, int worker, bint is_measured) noexcept nogil:
         cdef Block block = self.block_at(index, worker)
         cdef int64_t first = index * self.block_size, i
         cdef double *out = self.costs + first
-        self.rows.kernels.distances(
-            &block.rows, self.counting, self.panel.centers, block.labels, block.n_rows, out
-        )
+        if not is_measured:
+            self.rows.kernels.distances(
+                &block.rows, self.counting, self.panel.centers, block.labels, block.n_rows, out
+            )
+            if not weighted_sum(out, NULL, block.n_rows) < INFINITY:
+                self.rows.team.report_out_of_range()
         for i in range(block.n_rows if self.rows.measure == COSINE else 0):
             out[i] = 1 if self.rows.is_blank(first + i) else min(out[i] * self.rows.unit, 2)
-        if not weighted_sum(out, NULL, block.n_rows) < INFINITY:
-            self.rows.team.report_out_of_range()
 
 
 cdef void assign_task(void *assigner, int64_t block, int worker) noexcept nogil:
@@ -259,7 +271,7 @@ cdef void assign_task(void *assigner, int64_t block, int worker) noexcept nogil:
 
 
 cdef void measure_task(void *assigner, int64_t block, int worker) noexcept nogil:
-    (<Assigner>assigner).measure_block(block, worker)
+    (<Assigner>assigner).measure_block(block, worker, False)
 
 
 def assign(Rows rows, centers, labels, costs=None):
@@ -267,9 +279,8 @@ def assign(Rows rows, centers, labels, costs=None):
     cdef int32_t k = len(centers)
     centers = rows.as_centers(centers)
     cdef const char *center_data = <const char *>address_of(centers)
-    cdef Assigner assigner = Assigner.create(rows, k, <int32_t *>address_of(labels), False)
-    if costs is not None:
-        assigner.costs = <double *>address_of(costs)
+    cdef double *out = <double *>(NULL if costs is None else address_of(costs))
+    cdef Assigner assigner = Assigner.create(rows, k, <int32_t *>address_of(labels), False, out)
     if assigner.screen != PLAIN:  # which meets every centre, and so finds a bad one by itself
         if not are_finite(center_data, k * rows.d, rows.center_item):
             rows.team.raise_cause()

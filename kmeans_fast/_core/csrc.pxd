@@ -114,6 +114,9 @@ cdef extern from "kernels.h" nogil:
         void (*distances)(
             const kf_rows *, const int32_t *, kf_points, const int32_t *, int64_t, double *
         ) noexcept nogil
+        int32_t (*nearest)(
+            const kf_rows *, int32_t, const void *, int32_t, int32_t *, double *, int32_t *
+        ) noexcept nogil
         int (*transform)(const kf_rows *, int64_t, kf_points, int64_t, void *) noexcept nogil
         int (*transform_by_products)(
             const kf_rows *, int64_t, const void *, kf_points, int64_t, void *, void *

@@ -2,7 +2,13 @@
 
 cdef enum:
     MEDIAN_FEATURES = 16  # read together, as they share cache lines
-    MEDIAN_BATCH = 64  # rows
+    MEDIAN_BATCH = 192  # rows
+    MEDIAN_SAMPLE = 1024
+
+
+cdef struct Bracket:  # of one feature's values, only those from `low` to `high` are kept
+    double low, high
+    int64_t n_below, n_kept
 
 
 @cython.final
@@ -67,30 +73,83 @@ cdef class Medians:
         cdef double *columns = self.pool + worker * (self.width + 1) * self.largest
         cdef double *weights = columns + width * count if self.rows.weight_data else NULL
         cdef double total = self.sums.clusters[cluster].weight
+        cdef Bracket[MEDIAN_FEATURES] brackets
         cdef Quantile middle
-        self.read_strip(members, count, first, width, columns)
+        cdef kf_rows strip = self.rows.block(0, 0)
+        strip.data = <const char *>strip.data + first * (strip.row_bytes // strip.n_features)
+        strip.n_features = width
+        if weights or not self.read_middles(&strip, members, count, brackets, columns):
+            self.read_all(&strip, members, count, brackets, columns)
         for j in range(width):
             for i in range(count if weights else 0):
                 weights[i] = self.rows.weight_data[members[i]]
-            middle = find_quantile(columns + j * count, weights, count, total, total / 2)
+            middle = find_quantile(
+                columns + j * count, weights, brackets[j].n_kept,
+                total if weights else brackets[j].n_kept, total / 2 - brackets[j].n_below,
+            )
             self.values[cluster * self.rows.d + first + j] = (middle.value + middle.following) / 2
 
-    cdef void read_strip(
-        self, const int32_t *members, int64_t count, int64_t first, int64_t width, double *columns
+    cdef bint read_middles(
+        self, const kf_rows *strip, const int32_t *members, int64_t count, Bracket *brackets,
+        double *columns,
+    ) noexcept nogil:
+        """Keep only the values near a sample's median (Floyd and Rivest 1975), if that works."""
+        cdef int32_t[MEDIAN_SAMPLE] sample
+        cdef int64_t size = min(count // 12, MEDIAN_SAMPLE), i, j
+        cdef int64_t low = size // 2 - <int64_t>(1.5 * sqrt(size)), high = size - low
+        cdef double *column
+        if size < 32:
+            return False
+        for i in range(size):
+            sample[i] = members[<int64_t>((i + hashed_uniform(i)) * count / size)]
+        self.read_all(strip, sample, size, brackets, columns)
+        for j in range(strip.n_features):
+            column = columns + j * size
+            nth_element(column, column + high, column + size)
+            nth_element(column, column + low, column + high)
+            brackets[j] = Bracket(column[low], column[high], 0, 0)
+        self.read(strip, members, count, brackets, columns)
+        for j in range(strip.n_features):
+            if not 0 < count - 2 * brackets[j].n_below < 2 * brackets[j].n_kept:
+                return False
+        return True
+
+    cdef void read_all(
+        self, const kf_rows *strip, const int32_t *members, int64_t count, Bracket *brackets,
+        double *columns,
+    ) noexcept nogil:
+        cdef int64_t j
+        for j in range(strip.n_features):
+            brackets[j] = Bracket(-INFINITY, INFINITY, 0, 0)
+        self.read(strip, members, count, brackets, columns)
+
+    cdef void read(
+        self, const kf_rows *strip, const int32_t *members, int64_t count, Bracket *brackets,
+        double *columns,
     ) noexcept nogil:
         cdef double[MEDIAN_BATCH * MEDIAN_FEATURES] batch
-        cdef kf_rows strip = self.rows.block(0, 0)
-        cdef int64_t done = 0, size, i, j
-        cdef int item = self.rows.center_item
-        strip.data = <const char *>strip.data + first * (strip.row_bytes // strip.n_features)
-        strip.n_features = width
+        cdef int64_t done = 0, width = strip.n_features, size, j
         while done < count:
             size = min(MEDIAN_BATCH, count - done)
-            self.rows.kernels.copy_rows(&strip, members + done, size, batch)
+            self.rows.kernels.copy_rows(strip, members + done, size, batch)
             for j in range(width):
-                for i in range(size):
-                    columns[j * count + done + i] = value_at(batch, i * width + j, item)
+                if self.rows.center_item == 4:
+                    sift(<float *>batch + j, width, size, brackets + j, columns + j * count)
+                else:
+                    sift(&batch[j], width, size, brackets + j, columns + j * count)
             done += size
+
+
+cdef inline void sift(
+    const real *values, int64_t stride, int64_t count, Bracket *bracket, double *kept
+) noexcept nogil:
+    cdef double low = bracket.low, high = bracket.high, value
+    cdef int64_t n_below = bracket.n_below, n_through = n_below + bracket.n_kept, i
+    for i in range(count):
+        value = kept[n_through - n_below] = values[i * stride]
+        n_below += low > value
+        n_through += not value > high
+    bracket.n_below, bracket.n_kept = n_below, n_through - n_below
 
 
 cdef void median_task(void *medians, int64_t task, int worker) noexcept nogil:

@@ -1,6 +1,6 @@
 # What the screens and bounds know of the data: its frame and its byte codes.
 
-# A kf_screen, or PLAIN: the canonical distance of every pair, for a few rows and as the oracle.
+# A kf_screen, or PLAIN: the canonical cost of every pair, for few pairs and as the oracle.
 ctypedef int Screen
 cdef enum:
     AUTO = -1
@@ -93,15 +93,20 @@ cdef class Rows(Source):
         return n_centers * (0.019 * d - 0.1) + (reading if cached else -1.5 * d)
 
     cdef Screen screen_for(
-        self, int64_t n_centers, int64_t n_passes, double rechecks
+        self, int64_t n_centers, int64_t n_passes, double rechecks, bint measured=False
     ) noexcept nogil:
-        """The screen to try first, if bytes would leave about `rechecks` pairs for each row."""
+        """The screen to try first, if bytes would leave about `rechecks` pairs for each row.
+
+        `measured` says that each row's exact cost is wanted too.
+        """
         cdef bint cached = self.keeps_codes and n_passes > 1
         cdef double encoding = 1.5 * self.d / n_passes if cached and self.codes == NULL else 0
         cdef Screen screen = KF_PRODUCTS
         if self.screen != AUTO:
             screen = self.screen
         elif self.n < 8 or n_centers * n_passes <= 1 or self.n * n_passes * self.work < self.d:
+            screen = PLAIN
+        elif n_passes == 1 and self.suits_direct_pass(n_centers, measured):
             screen = PLAIN
         elif self.d < 4 or self.n * n_centers * n_passes < 4096 and self.d < 16:
             screen = KF_DIFFERENCES
@@ -112,6 +117,12 @@ cdef class Rows(Source):
         elif self.saving(KF_SHORTS, n_centers, False) > 0:
             screen = KF_SHORTS
         return max(screen, <Screen>self.kernels.coarsest_screen)
+
+    cdef inline bint suits_direct_pass(self, double k, bint measured) noexcept nogil:
+        """With few centres or few rows, a screen's transposing and packing do not pay."""
+        cdef double even_k = min(0.8 + 0.6 * sqrt(self.d), 6.5) * (1.6 if measured else 1)
+        cdef double excess = self.n * (k - even_k) * (self.center_bytes / 32.0 + 3)  # cycles
+        return excess < 2000 + 8 * k * self.d and not self.is_sparse
 
     cdef int fix_frame(self, const void *points, int64_t n_points) except -1:
         """Fit the frame to `points`, or else to the rows, unless it is fixed already.

@@ -23,6 +23,14 @@ WEIGHT_RANGE = 1e-100, 1e100
 KIND_NAMES = {"c": "complex numbers", "M": "dates", "m": "durations", "V": "records"}
 
 
+def is_ready(values: Any) -> bool:
+    """The common case, which needs no other check and is worth telling quickly."""
+    if type(values) is not np.ndarray or values.ndim != 2 or not values.size:
+        return False
+    dtype, flags = values.dtype, values.flags
+    return (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned
+
+
 def check_rows(values: Any) -> Stored:
     """X as the kernels read it, which is `values` itself if they can read that."""
     if type(values) is not np.ndarray and is_sparse(values):
