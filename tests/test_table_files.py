@@ -120,6 +120,11 @@ def test_one_column_settles_the_decimal_mark_of_another(run):
     assert list(pd.read_parquet("out.parquet").income) == list(frame.income)
 
 
+def test_stray_bytes_do_not_garble_the_names(run):
+    content = text(FRAME.rename(columns={"age": "Größe"})).encode().replace(b"Leeds", b"\xff\0;")
+    assert run.facts("fit", write("in.csv", content), *FIT)["numeric"][0] == "Größe"
+
+
 def test_big_endian_text_stays_so(run):
     def save(frame):
         return codecs.BOM_UTF16_BE + text(frame).encode("utf-16-be")
@@ -153,6 +158,10 @@ def test_a_short_row_is_filled_so_that_the_label_is_last(run):
         (with_line(FRAME, ",,years,EUR,-\n", 1), "'years' at line 2", "--skip-rows 2"),
         (text(FRAME[NUMERIC].set_axis([2021, 2022, 2023], axis=1)), "Line 1 may", "--header-row 1"),
         (text(FRAME.income.map("{:,.0f}".format).to_frame()), "or thousands", "--decimal ."),
+        (text(FRAME[NUMERIC].set_axis([400, 410, 420], axis=1)), "Line 1 may", "--header-row 1"),
+        (text(with_cell(FRAME[["age"]], "age", "1.006")), "'1.006' at line 72", "--decimal ,"),
+        (text(FRAME[["score"]], sep=";", decimal=","), "Line 1 has fewer", "--separator ;"),
+        (text(FRAME[["age"]]) + "Source: a survey\n", "at line 122", "--skip-rows 122"),
         (with_line(FRAME, '1,"Hull,1,2,3\n'), "Line 51 has a quote", None),
         (text(FRAME).encode("utf-16-le"), "not text", "--encoding utf-16-le"),
         (text(FRAME[:0]), "no rows", None),

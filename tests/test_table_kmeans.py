@@ -146,6 +146,8 @@ def test_predict_finds_columns_by_name_and_does_not_scale_anew(convert):
     assert set(model.predict(convert(new))) == {2}
     with pytest.raises(ValueError, match="no column 'income', which the model was fitted on"):
         model.predict(FRAME.drop(columns="income"))
+    with pytest.raises(ValueError, match="Two columns are called 'age'"):
+        model.predict(FRAME.rename(columns={"id": "age"}))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])

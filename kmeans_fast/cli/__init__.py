@@ -39,6 +39,8 @@ def _explain(error: Exception, subject: str) -> str:
     if isinstance(error, OSError) and error.strerror:
         where = error.filename or subject
         return f"{where}: {error.strerror}. Check the path, its permissions and the free space."
+    if isinstance(error, UnicodeError):
+        return f"{subject}: {error}. Give another --encoding, or save the file as UTF-8."
     if isinstance(error, MemoryError):
         return f"{subject}: There is not enough memory. Use fewer rows, columns or categories."
     text = " ".join(str(error).splitlines()) or type(error).__name__

@@ -56,6 +56,7 @@ class Parser:
     def __init__(self, source: Delimited, head: Table) -> None:
         self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
         self.places = range(len(head.columns))
+        self.knows_decimal = bool(head.decimal or head.shown_decimal)
         source.file.seek(source.start)
         chunks = (
             np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b"")
@@ -66,6 +67,13 @@ class Parser:
         self.blanks = [text for text in self.blanks if text.lower() != "none"]  # or a category
         self.numeric = {place for place in self.places if self._is_bare(head, head.columns[place])}
 
+        # With no decimal mark known, a later 1.234 among whole numbers is for `Table` to judge.
+        self.whole = {
+            place
+            for place in self.numeric
+            if not self.knows_decimal and "." not in "".join(map(str, head.columns[place].cells()))
+        }
+
     def _is_bare(self, head: Table, column: Column) -> bool:
         """Whether Arrow would read the first cells as `Table` does."""
         cells = [str(cell) for cell in column.cells() if str(cell).strip() not in self.blanks]
@@ -73,6 +81,8 @@ class Parser:
             values = [float(cell.replace(self.decimal, ".")) for cell in cells]
             known = head.read(column).values
         except ValueError:
+            return False
+        if not self.knows_decimal and self.source.separator != "," and "." in "".join(cells):
             return False
         same = np.array_equal(values, known[~np.isnan(known)])
         return same and not any(map(PADDED.fullmatch, cells))
@@ -87,7 +97,10 @@ class Parser:
             lines[done : done + block.n_rows] = own_lines
             for place, cells in enumerate(table.columns if block.n_rows else ()):
                 if place in numbers:
-                    numbers[place] = _store(numbers[place], done, numbers_of(cells))
+                    numbers[place] = _store(numbers[place], done, values := numbers_of(cells))
+                    is_wide = place in self.whole and numbers[place].dtype.kind == "f"
+                    if is_wide and (values > np.floor(values)).any():
+                        raise NotNumbers({place})
                 else:
                     texts[place] += cells.chunks
             done += block.n_rows

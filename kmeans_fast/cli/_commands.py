@@ -173,7 +173,8 @@ class Run:
 
     def _report(self, prepared: Prepared) -> None:
         self.facts |= asdict(prepared.report)
-        self.lines += prepared.report.lines(flag)
+        report = prepared.report
+        self.lines += report.row_lines(flag) if self.arguments.model else report.lines(flag)
         places = [int(self.source.lines[row]) for row in np.flatnonzero(~prepared.kept).tolist()]
         self.facts["left_out"] = places
         if places:

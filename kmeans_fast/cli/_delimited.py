@@ -25,7 +25,7 @@ from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
 from kmeans_fast.tables._cells import BLANKS, WORD, read_number
 from kmeans_fast.tables._table import Column
 
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 1 << 16
 TYPING_ROWS = 200  # these show which columns Arrow may convert
@@ -47,7 +47,7 @@ class Block(NamedTuple):
 
 
 class Delimited(Source):
-    format, unit = "csv", "line"
+    format, unit, is_sheet = "csv", "line", True
 
     def read(self) -> list[Column]:
         csv.field_size_limit(2**31 - 1)
@@ -178,13 +178,13 @@ class Delimited(Source):
 
     def _choose_encoding(self) -> None:
         """Afterwards `file` is in an encoding in which ASCII stands for itself."""
-        sample = self.file.read(SAMPLE_BYTES)
+        sample = self.file.read(SAMPLE_BYTES) + self.file.readline(SAMPLE_BYTES)
         self.encoding, self.wide_encoding = self.arguments.encoding, None
         if not self.encoding:
-            # Cut after a line's end, which in UTF-16 and UTF-32 has zeros beside it.
-            whole = sample if len(sample) < SAMPLE_BYTES else sample[: sample.rfind(b"\n") + 1]
-            whole = sample[: len(whole) // 4 * 4] if b"\0" in sample[:8] else whole
-            match = from_bytes(whole, cp_isolation=ENCODINGS, threshold=np.inf).best()
+            # Of one line, so that stray bytes further down do not garble the names.
+            line = next((line for line in sample.splitlines() if not line.isascii()), b"")
+            line += b" " * (len(line) % 2)  # for UTF-16's pairs
+            match = from_bytes(line, cp_isolation=ENCODINGS, threshold=np.inf).best()
             self.encoding = match.encoding if match else "utf_8"
             if self.encoding == "utf_16" and sample.startswith(codecs.BOM_UTF16_BE):
                 self.encoding = "utf_16_be"  # so that it is written back in that order
@@ -199,7 +199,9 @@ class Delimited(Source):
         self.file.seek(self.start)
         lines = self.file.read(SAMPLE_BYTES).splitlines()[:100]
         sample = b"\n".join(lines).decode(self.encoding, "replace")
-        if sample.count("\0") > len(sample) // 10:
+        if len(re.findall(r"[\0-\10]", sample)) > 2 + len(sample) // 10 or sample.startswith(
+            "PK\3\4"
+        ):
             raise ValueError(
                 "The file is not text. Give a CSV, TSV, .parquet, .xlsx or .npy file, "
                 "or name the --encoding, such as utf-16-le."
@@ -209,7 +211,7 @@ class Delimited(Source):
             return found[0]
         from clevercsv import Detector
 
-        dialect = Detector().detect(sample, delimiters=found)
+        dialect = Detector().detect(sample.replace("\0", ""), delimiters=found)
         if dialect is None or not dialect.delimiter:
             raise ValueError(f"The separator may be any of {found}. Name it with --separator.")
         return str(dialect.delimiter)

@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from kmeans_fast.tables._cells import WORD, as_cell, read_number
+from kmeans_fast.tables._cells import WORD, Number, as_cell, read_number
 from kmeans_fast.tables._table import Table
 
 Row = Sequence[object]
@@ -43,8 +43,9 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], given: int | None) ->
     best = max(range(data[0] + 1), key=lambda row: (full[row], n_words[row], blocks[row], -row))
     if n_words[best] > n_numbers[best]:
         return True, lines[best]
-    values = [number.point for number in numbers[best] if number and number is not WORD]
-    is_series = _is_series(values)
+    is_series = _is_series(numbers[best]) and (
+        data[-1] == best or not _is_series(numbers[data[-1]])
+    )
     if n_words[best] and is_series:
         return True, lines[best]
     if n_words[best] or is_series:
@@ -52,16 +53,23 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], given: int | None) ->
             f"Line {lines[best]} may be column names or data, as it holds numbers. "
             f"Give --header-row {lines[best]} for names, or --header-row 0 for data."
         )
+    if best and n_cells[best - 1]:  # as when decimal commas are taken for separators
+        raise ValueError(
+            f"Line {lines[best - 1]} has fewer cells than the rows below it. If it is the header, "
+            f"check --separator or give --header-row {lines[best - 1]}; if it is a title, give "
+            f"--skip-rows {lines[best - 1]}."
+        )
     return False, lines[best]
 
 
-def _is_series(values: list[float]) -> bool:
-    """Years, or 0, 1, 2 and so on."""
+def _is_series(row: list[Number | None]) -> bool:
+    """As numbers that name columns are: years, 0 and 1, even steps, or a long rising run."""
+    values = [number.point for number in row if number and number is not WORD]
     steps = {after - before for before, after in pairwise(values)}
-    years = all(value % 1 == 0 and 1900 <= value <= 2100 for value in values)
-    if years and steps:
-        return min(steps) > 0 or max(steps) < 0
-    return steps == {1} and (values[0] == 0 or len(values) > 3)
+    if not steps or min(steps) <= 0 <= max(steps):
+        return False
+    are_years = all(value % 1 == 0 and 1900 <= value <= 2100 for value in values)
+    return are_years or values == [0, 1] or len(values) >= (3 if len(steps) == 1 else 8)
 
 
 def ends_in_totals(table: Table) -> bool:

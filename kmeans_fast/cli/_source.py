@@ -28,6 +28,7 @@ class Source:
     unit = "row"
     names: list[str]  # as the file has them
     has_header = True
+    is_sheet = False  # laid out by a person, perhaps with titles and totals
     shown_decimal: str | None = None  # by cells that the table holds only as numbers
     lines: Sequence[int] | NDArray[Any]  # where each row of the table is
 
@@ -54,7 +55,7 @@ class Source:
         if not len(self.lines):
             raise ValueError("The file has no rows of data. Export the table again.")
         table = self.table_of(columns, len(self.lines))
-        if self.format in ("csv", "xlsx") and ends_in_totals(table):
+        if self.is_sheet and ends_in_totals(table):
             self.notes.append(f"Not data: {table.place(table.n_rows - 1)}, which holds totals")
             table = self.table_of(
                 [column.first(table.n_rows - 1) for column in columns], table.n_rows - 1
@@ -66,7 +67,9 @@ class Source:
             return f"{self.unit} {self.lines[row]}"
 
         given = self.arguments
-        table = Table(columns, n_rows, given.na_values or (), given.decimal, place, flag)
+        table = Table(
+            columns, n_rows, given.na_values or (), given.decimal, place, flag, self.is_sheet
+        )
         if self.shown_decimal:
             table.shown_decimal = self.shown_decimal
         return table

@@ -21,7 +21,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 class Workbook(Source):
-    format = "xlsx"
+    format, is_sheet = "xlsx", True
 
     def read(self) -> list[Column]:
         try:

@@ -190,6 +190,12 @@ class TableKMeans(Model):
         self, table: Table, weight: object = None, weights: NDArray[Any] | None = None
     ) -> Prepared:
         self._check_fitted()
+        used = self.report_.numeric + self.report_.categorical
+        for renamed, name in table.repeats.items():
+            if name in used and renamed not in (*used, *self.report_.skipped, self.report_.weight):
+                raise ValueError(
+                    f"Two columns are called {name!r}, where the fit had one. Rename the other."
+                )
         return prepare_again(table, self._features, self.report_.scale, weight, weights)
 
     def _options(self, prepared: Prepared, most_restarts: int = MOST_RESTARTS) -> dict[str, Any]:

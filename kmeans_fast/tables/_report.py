@@ -67,8 +67,11 @@ class Report:
     def __repr__(self) -> str:
         return "\n".join(self.lines())
 
-    def lines(self, spell: Callable[[str, Any], str] = keyword) -> Iterator[str]:
-        yield f"Rows: {self.n_rows - self.n_left_out:,} of {self.n_rows:,} used"
+    def lines(self, spell: Callable[[str, Any], str] = keyword) -> list[str]:
+        total, *gaps = self.row_lines(spell)
+        return [total, *self.used_lines(spell), *self.skipped_lines(spell), *gaps]
+
+    def used_lines(self, spell: Callable[[str, Any], str]) -> Iterator[str]:
         if self.numeric:
             change = f"{spell('exclude', self.numeric[:1])} drops one; "
             change += f"{spell('scale', None if self.scale else 'standard')} changes the scaling"
@@ -81,7 +84,9 @@ class Report:
         if codes := self.possible_codes:
             change = f"{spell('categorical', codes[:1])} encodes one"
             yield f"Possible category codes, used as numbers: {_listed(codes)} ({change})"
-        yield from self.skipped_lines(spell)
+
+    def row_lines(self, spell: Callable[[str, Any], str]) -> Iterator[str]:
+        yield f"Rows: {self.n_rows - self.n_left_out:,} of {self.n_rows:,} used"
         if self.missing:
             change = f"fitting with {spell('missing', 'median')} fills them"
             yield f"Left out, for missing values: {_counted(self.missing)} ({change})"

@@ -95,8 +95,9 @@ def _are_serial(values: NDArray[Any], words: str, is_first: bool) -> bool:
     """No value repeats, where a quantity's would, or the name, order or length is an id's."""
     n, least, most = len(values), float(values.min()), float(values.max())
     span = most - least + 1
+    counts = span == n and (np.diff(values) == 1).all()
     # Of 50 values drawn from 150, two are equal 9,999 times in 10,000.
-    crowded = (n >= 50 and span <= 3 * n) or (n >= 5 and span == n and (np.diff(values) == 1).all())
+    crowded = (n >= 50 and span <= 3 * n) or (counts and (n >= 10 or words == "column 1"))
     leading = is_first and n >= 20 and (values[1:] > values[:-1]).all()
     long = n >= 20 and least >= 1e8 and len(f"{least:.0f}") == len(f"{most:.0f}")
     if n < 3 or span < n - n // 50 or not (crowded or leading or long or SERIAL_NAME.search(words)):

@@ -60,13 +60,18 @@ class Table:
     decimal: str | None = None  # as the user gave it
     place: Callable[[int], str] = "row {}".format
     spell: Callable[[str, Any], str] = keyword  # how this user writes an option
+    can_skip_rows: bool = False
     library: str | None = None
     _readings: dict[Column, Reading] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.named: dict[str, Column] = {}
+        self.repeats: dict[str, str] = {}  # the name that each renamed column shared
         for position, column in enumerate(self.columns, 1):
-            column.name = unused_name(column.name.strip() or f"column {position}", self.named)
+            given = column.name.strip() or f"column {position}"
+            column.name = unused_name(given, self.named)
+            if column.name != given:
+                self.repeats[column.name] = given
             self.named[column.name] = column
         self.blanks = BLANKS | {fold(as_cell(value)) for value in self.na_values}
         numbers = (read_number(as_cell(value)) or WORD for value in self.na_values)
@@ -106,8 +111,9 @@ class Table:
         if len(strays):
             row, more = int(strays[0]), len(strays) - 1
             cell = str(column.cells(slice(row, row + 1))[0])
-            if row == 0 and self.library is None:  # a file's row of units, perhaps
-                remedy += f", or the row with {self.spell('skip_rows', self.place(0).split()[-1])}"
+            if self.can_skip_rows:  # it may be a row of units, or a footnote
+                line = self.place(row).split()[-1]
+                remedy += f", or skip the row with {self.spell('skip_rows', line)}"
             raise ValueError(
                 f"Column {column.name!r} has {cell[:60]!r} at {self.place(row)}"
                 f"{f' (and {more:,} more)' * (more > 0)}, where a finite number in the form of "
@@ -159,9 +165,9 @@ class Table:
         if decimal is None and (doubtful := (point < comma) | (point > comma)).any():
             decimal = self.shown_decimal or usual or "."
             texts = [str(cell) for cell, doubt in zip(places, doubtful, strict=True) if doubt]
-            # A program that writes 12.500 for a fraction would write 7.000, and not 7.
-            grouped = any(text.endswith("0") for text in texts) and (point == comma).any()
-            if not (self.shown_decimal or usual) and (grouped or "," in "".join(texts)):
+            # Alone, 1.234 is a fraction. Beside 635, and with no 1.23 anywhere, it may not be.
+            in_doubt = (point == comma).any() or "," in "".join(texts)
+            if in_doubt and not (self.shown_decimal or usual):
                 raise ValueError(
                     f"Column {column.name!r} has {texts[0]!r} at "
                     f"{self.place(int(doubtful[codes].argmax()))}, which may be a fraction or "
