@@ -166,11 +166,12 @@ def _named(*names: str) -> list[Workload]:
 
 # The main workloads of the tasks that have their own. A sweep runs from 1 to `n_clusters`.
 _SWEEP_ENDS = {"small": 20, "pixels": 16, "table": 10}
+_TFIDF_RACED = [w for w in TFIDF if w.n_clusters != 50]  # the peers are slow on sparse rows
 OWN = {
     "sweep": [replace(w, n_clusters=_SWEEP_ENDS[w.name]) for w in MAIN if w.name in _SWEEP_ENDS],
     "silhouette": [_generated("blobs:20000x16:k=8:f64")],
-    "sparse-lloyd": TFIDF,
-    "sparse-fit": TFIDF,
+    "sparse-lloyd": _TFIDF_RACED,
+    "sparse-fit": _TFIDF_RACED,
     "cosine": _named("uniform", "features", "fashion-10", "fashion-256"),
     # The reference is slow, so these are small.
     "manhattan": [
@@ -179,7 +180,10 @@ OWN = {
         _generated("blobs:10000x128:k=32:f32"),
     ],
     "quick": _named("pixels", "codebook", "features", "fashion-256", "embeddings"),
-    "bisect": _named("small", "pixels", "table", "features", "fashion-10", "fashion-256"),
+    "bisect": [
+        *_named("small", "pixels", "table", "features", "fashion-10", "fashion-256"),
+        TFIDF[1],
+    ],
 }
 
 

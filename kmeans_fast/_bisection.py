@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._batch_options import rough_size
 from kmeans_fast._data import vary
 from kmeans_fast._growth import OUTLYING
 from kmeans_fast._options import Options
@@ -19,8 +20,9 @@ from kmeans_fast._types import Indices, Matrix, Random
 
 # By default a split ends when an iteration gains less than both of these shares: of the cluster's
 # WCSS, and of what the split is expected to gain, which in text is under 1% of that.
-TOL_OF_WCSS, TOL_OF_GAIN = 1e-3, 5e-3
-MOST_COPIED = 0.4  # of the rows; a larger cluster is split in place
+TOL_OF_WCSS, TOL_OF_GAIN = 1e-3, 2e-2
+MOST_COPIED = 0.5  # of the rows, beyond `MOST_VALUES`; a larger cluster is split in place
+REHEARSAL_ROWS, LEAST_SAVING, LEAST_WORK_REHEARSED = 2048, 8, 500_000
 SURELY_SURVEYED = 64  # rows
 
 
@@ -41,7 +43,7 @@ class Tree:
         self.by_size, self.auto_tol = by_size, auto_tol
         self.n_iter, self.converged = 1, True
         share = MOST_COPIED if rows.cacheable else 0  # a file may be larger than memory
-        self.most_copied = max(MOST_VALUES / row_length(rows), share * rows.n)
+        self.most_copied = MOST_VALUES / row_length(rows) + share * rows.n
 
     def grow(self, k: int) -> Matrix:
         """The centres of k leaves, from left to right. Spare ones repeat others."""
@@ -85,7 +87,7 @@ class Tree:
             return rows
         own = None if rows.weights is None else rows.weights[members]
         if len(members) <= self.most_copied or callable(self.options.init):
-            return gather(rows, members, own)
+            return gather(rows, members, own, cacheable=False)
         weights = np.zeros(rows.n)
         weights[members] = 1 if own is None else own
         return vary(rows, weights=weights, cacheable=False)
@@ -127,10 +129,23 @@ class Tree:
             self.converged &= best.converged
         return best
 
+    def rehearse(self, leaf: Leaf) -> Matrix:
+        """The proposed split, improved on every so many rows, where iterations cost little."""
+        rows, size = self.rows, max(REHEARSAL_ROWS, rough_size(self.rows, 4))
+        if len(leaf.members) < max(LEAST_SAVING * size, LEAST_WORK_REHEARSED / rows.work):
+            return leaf.proposals[0]
+        chosen = leaf.members[:: len(leaf.members) // size]
+        sample = gather(rows, chosen, None if rows.weights is None else rows.weights[chosen])
+        engine = _core.Engine(sample, 2)
+        engine.start(leaf.proposals[0])
+        engine.descend(self.options.max_iter, leaf.tol / LEAST_SAVING, math.inf, False)
+        return engine.copy_centers()
+
     def starts(self, part: _core.Rows, leaf: Leaf) -> Iterator[Matrix]:
         init, n_drawn = self.options.init, self.options.n_init
         if leaf.proposals:
             init, n_drawn = "k-means++", n_drawn - 1
-            yield from leaf.proposals
+            yield self.rehearse(leaf)
+            yield from leaf.proposals[1:]
         for _ in range(n_drawn):
             yield draw_start(init, part, 2, self.stream)(part)
