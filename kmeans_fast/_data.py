@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from kmeans_fast import _core
@@ -28,7 +29,7 @@ SMALL_JOB = 20_000
 def rows_to_fit(
     values: Any, sample_weight: Any, n_threads: object, metric: str = "euclidean", trim: float = 0
 ) -> _core.Rows:
-    X = check_rows(values)
+    X = check_rows(values, partial(thread_count, n_threads))
     check_metric(metric, X)
     weights = check_weights(sample_weight, X.shape[0])
     return open_rows(
@@ -42,7 +43,7 @@ def rows_and_centers(
     """Rows to measure against centres, which take the wider of the two types."""
     X, centers = values, given_centers
     if not (type(metric) is str and metric == "euclidean" and is_ready(X) and is_ready(centers)):
-        X = check_rows(values)
+        X = check_rows(values, partial(thread_count, n_threads))
         check_metric(metric, X)
         centers = check_centers(given_centers, name, metric)
     check_width(X, centers, name)

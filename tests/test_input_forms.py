@@ -122,3 +122,9 @@ def test_column_names_are_kept_and_checked(make):
     for method in (model.predict, model.transform, model.score):
         with pytest.raises(ValueError, match=r"'c' as column 1, .* fitted on 'b'. Pass X\["):
             method(frame[["a", "c", "b"]])
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, pd.DataFrame, pl.DataFrame, np.int32])
+def test_large_input_is_converted_in_blocks(form):
+    rows = np.random.default_rng(0).integers(100, size=(170_001, 7)).astype(float)
+    np.testing.assert_equal(kf.assign(form(rows), rows[:3], n_threads=3), kf.assign(rows, rows[:3]))

@@ -164,6 +164,16 @@ def test_wide_rows_are_never_densified_and_threads_change_no_bit():
     assert one.cluster_centers_.tobytes() == three.cluster_centers_.tobytes()
 
 
+def test_a_few_rows_among_many_columns():
+    X = thin_blobs()
+    S = sparse.hstack([sparse.csr_array((600, 50_000)), sparse.csr_array(X)], "csr")
+    dense, thin = (kf.KMeans(5, init=rows[1:6]).fit(rows) for rows in (X, S))
+    assert_allclose(thin.transform(S[:9]), dense.transform(X[:9]))
+    assert kf.silhouette_score(S, dense.labels_) == pytest.approx(
+        kf.silhouette_score(X, dense.labels_)
+    )
+
+
 def set_item(at, value):
     def spoil(array):
         array[at] = value

@@ -148,15 +148,18 @@ cdef class Survey:
     cdef void price_merger(self, int32_t index, double *squares) noexcept nogil:
         """The least rise in WCSS from giving up the cluster's centre."""
         cdef const Cluster *clusters = self.sums.clusters
-        cdef double least = INFINITY, cost
+        cdef double least = INFINITY, cost, mass
         cdef int32_t other, best = index
         if self.trimmer is not None and clusters[index].weight <= self.trimmer.budget:
             least = clusters[index].weight * self.trimmer.cut  # its rows could be set aside
         self.rows.measure_centers(self.centers + index * self.rows.center_bytes, self.zeros,
                                   self.centers, self.counting, self.k, squares)
         for other in range(self.k):
+            mass = min(clusters[index].mass, clusters[other].mass)
+            if 0.2 * squares[other] * mass >= least or other == index:  # spares most a division
+                continue
             cost = self.price(squares[other], clusters[index].mass, clusters[other].mass)
-            if cost < least and other != index:
+            if cost < least:
                 least, best = cost, other
         self.costs[index], self.neighbours[index] = least, best
 

@@ -9,6 +9,8 @@ cdef class Slabs:
     cdef const char *points
     cdef int64_t count, slab_bytes
     cdef bint by_products
+    cdef bint by_pairs  # for a few sparse rows, which would not repay transposing wide points
+    cdef int32_t *ids  # for those: 0, 1, 2 and so on, then as many zeros
     cdef char *packed
     cdef kf_norm *norms
     cdef char *scratch
@@ -23,8 +25,14 @@ cdef class Slabs:
             rows.d >= 24 and count * rows.center_item >= 96
         )
         self.slab_bytes = KF_SLAB_CENTERS * (rows.center_bytes + self.by_products * rows.center_item)
-        self.packed = <char *>self.arena.take(ceil_div(count, KF_SLAB_CENTERS), self.slab_bytes)
         self.norms = rows.room_for_norms(self.arena, count)
+        self.by_pairs = rows.is_sparse and rows.n * rows.work < 4 * rows.d
+        if self.by_pairs:
+            self.ids = self.arena.counting(2 * count)
+            memset(self.ids + count, 0, count * sizeof(int32_t))
+            self.scratch = <char *>self.arena.doubles(n_threads * count)
+            return self
+        self.packed = <char *>self.arena.take(ceil_div(count, KF_SLAB_CENTERS), self.slab_bytes)
         if self.by_products:
             self.scratch = <char *>self.arena.take(n_threads * KF_PRODUCT_ROWS, rows.center_bytes)
         return self
@@ -35,11 +43,13 @@ cdef class Slabs:
         cdef const char *points = self.points + first * self.rows.center_bytes
         cdef const void *origin = self.rows.whole.origin if self.by_products else NULL
         cdef char *out = self.packed + slab * self.slab_bytes
+        self.rows.points(points, count, self.norms + first * self.rows.is_sparse)
+        if self.by_pairs:
+            return
         if self.rows.center_item == 4:
             transpose_slab(<const float *>points, count, d, <const float *>origin, <float *>out)
         else:
             transpose_slab(<const double *>points, count, d, <const double *>origin, <double *>out)
-        self.rows.points(points, count, self.norms + first * self.rows.is_sparse)
 
     cdef void measure(
         self, int64_t first, int64_t n_rows, char *out, int worker, int scratch_index
@@ -48,7 +58,9 @@ cdef class Slabs:
         cdef kf_rows view = self.rows.block(first, worker)
         cdef int64_t k = self.count, i
         cdef bint finite
-        if self.by_products:
+        if self.by_pairs:
+            finite = self.measure_pairs(first, n_rows, out, worker, scratch_index)
+        elif self.by_products:
             finite = self.rows.kernels.transform_by_products(
                 &view, n_rows, self.packed, kf_points(self.points, NULL), k,
                 self.scratch + scratch_index * KF_PRODUCT_ROWS * self.rows.center_bytes, out,
@@ -64,6 +76,23 @@ cdef class Slabs:
                 chords_to_cosines(<float *>out + i * k, k, self.rows.is_blank(first + i))
             else:
                 chords_to_cosines(<double *>out + i * k, k, self.rows.is_blank(first + i))
+
+    cdef bint measure_pairs(
+        self, int64_t first, int64_t n_rows, char *out, int worker, int scratch_index
+    ) noexcept nogil:
+        cdef int64_t k = self.count, i, j
+        cdef double *squares = <double *>self.scratch + scratch_index * k
+        cdef bint in_range = True
+        cdef kf_rows view
+        for i in range(n_rows):
+            view = self.rows.block(first + i, worker)
+            self.rows.kernels.distances(
+                &view, self.ids + k, kf_points(self.points, self.norms), self.ids, k, squares
+            )
+            for j in range(k):
+                set_value(out, i * k + j, self.rows.center_item, sqrt(squares[j]))
+                in_range &= squares[j] != DBL_MIN
+        return in_range and are_finite(out, n_rows * k, self.rows.center_item)
 
 
 cdef void transpose_slab(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._types import Labels, Matrix, Stored, Vector
+from kmeans_fast._validation.copying import CountThreads, copy_rows, one_thread
 from kmeans_fast._validation.frames import frame_to_array, is_dask
 from kmeans_fast._validation.refusals import check_finite, place
 from kmeans_fast._validation.sparse import check_places, is_sparse, to_csr
@@ -28,17 +29,21 @@ def is_ready(values: Any) -> bool:
     if type(values) is not np.ndarray or values.ndim != 2 or not values.size:
         return False
     dtype, flags = values.dtype, values.flags
-    return (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned
+    return dtype in (FLOAT64, FLOAT32) and flags.c_contiguous and flags.aligned
 
 
-def check_rows(values: Any) -> Stored:
+def check_rows(values: Any, count_threads: CountThreads = one_thread) -> Stored:
     """X as the kernels read it, which is `values` itself if they can read that."""
     if type(values) is not np.ndarray and is_sparse(values):
         return check_sparse(values, "X")
-    array = values if type(values) is np.ndarray else to_array(values, "X")
+    array = values if type(values) is np.ndarray else to_array(values, "X", count_threads)
     check_shape(array, values, "X")
     if array.itemsize < 4 and array.dtype in NARROW_TYPES:
         return np.require(array, requirements=["C", "A"])
+    if array.dtype.kind in "biuf" and array.itemsize <= 8 and not is_ready(array):
+        converted = np.empty(array.shape, float_type(array.dtype))
+        copy_rows(array, converted, count_threads)
+        return converted
     return to_floats(array, "X")
 
 
@@ -88,7 +93,7 @@ def check_shape(array: Any, values: Any, name: str) -> None:
         raise ValueError(f"{name} must be 2-D, but has shape {array.shape}. {advice}")
 
 
-def to_array(values: Any, name: str) -> NDArray[Any]:
+def to_array(values: Any, name: str, count_threads: CountThreads = one_thread) -> NDArray[Any]:
     if isinstance(values, np.ndarray):
         mask = getattr(values, "mask", np.False_)
         return np.where(mask, np.nan, np.asarray(values)) if mask.any() else np.asarray(values)
@@ -103,7 +108,7 @@ def to_array(values: Any, name: str) -> NDArray[Any]:
     if hasattr(kind, "collect"):
         raise ValueError(f"{name} is a {kind.__name__}, not yet computed. Pass {name}.collect().")
     if hasattr(kind, "columns") and hasattr(kind, "to_numpy"):
-        return frame_to_array(values, name)
+        return frame_to_array(values, name, count_threads)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -125,7 +130,11 @@ def to_floats(array: NDArray[Any], name: str) -> Matrix:
         )
     if dtype.kind not in "biuf":
         check_items(array, name)
-    return convert(array, FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64, name)
+    return convert(array, float_type(dtype), name)
+
+
+def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
 
 
 def check_items(array: NDArray[Any], name: str) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_fast._validation.copying import CountThreads, copy_rows
+
 SLICE_VALUES = 1 << 20
 
 
@@ -17,7 +19,7 @@ def is_dask(values: Any) -> bool:
     return dask is not None and bool(dask.is_dask_collection(values))
 
 
-def frame_to_array(frame: Any, name: str) -> NDArray[Any]:
+def frame_to_array(frame: Any, name: str, count_threads: CountThreads) -> NDArray[Any]:
     """Column types are checked first, because converting a frame turns dates into numbers."""
     is_pandas, dtypes = hasattr(frame, "iloc"), list(frame.dtypes)
     kinds = {dtype: str(dtype) for dtype in set(dtypes)}
@@ -37,9 +39,12 @@ def frame_to_array(frame: Any, name: str) -> NDArray[Any]:
     for start in range(0, len(array), step):
         part = slice(start, start + step)
         if is_pandas:
-            array[part] = frame.iloc[part].to_numpy(array.dtype, na_value=np.nan)
+            values = (frame.iloc[part] if len(array) > step else frame).to_numpy(
+                array.dtype, na_value=np.nan
+            )
         else:
-            array[part] = (frame[part] if narrow else frame[part].cast(float)).to_numpy()
+            values = (frame[part] if narrow else frame[part].cast(float)).to_numpy()
+        copy_rows(values, array[part], count_threads)
     return array
 
 
