@@ -45,7 +45,7 @@ $(STAMPS)/venv:
 
 # An extension left by another build could be imported in place of the new one.
 $(STAMPS)/build: $(STAMPS)/venv $(NATIVE_SOURCES)
-	@echo 'Compiling the kernels, which takes a minute or two.'
+	@echo 'Compiling the kernels, which takes a few minutes.'
 	rm -f kmeans_fast/_core/*.so
 	$(INSTALL) --editable .
 	touch $@

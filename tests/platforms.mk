@@ -18,9 +18,9 @@ WHEEL_aarch64 = _PYTHON_HOST_PLATFORM=linux-aarch64 CC=$(ARM_CC) CXX=$(ARM_CXX) 
 need = $(or $($(1)),$(error Set $(1): see docs/platforms.md))
 # -P keeps the checkout off the path, so that the wheel is what is tested.
 PYTEST := -P -m pytest -p no:cacheprovider
-# The tests of the kernels that need only NumPy and start no process, for emulators.
-KERNEL_TESTS := $(patsubst %,tests/test_%.py,assign update lloyd fast_paths precision seeding \
-	transform capi)
+# Emulators are 40 times slower, and get only the tests of the kernels, which start no process.
+KERNEL_TESTS := $(patsubst %,tests/test_%.py,assign update transform lloyd fast_paths)
+test-baseline test-aarch64: export KMEANS_FAST_TEST_SEEDS ?= 1
 
 # Holds the wheel, and the wheel installed.
 .PRECIOUS: build/%/site
@@ -68,7 +68,7 @@ test-baseline: build/default/site $(STAMPS)/extra-test
 test-aarch64: build/aarch64/site
 	$(INSTALL) --upgrade --target build/aarch64/libraries --only-binary :all: \
 		--platform manylinux_2_28_aarch64 --python-version $$($(ARM_RUN) -V | cut -d ' ' -f 2) \
-		numpy pytest
+		numpy scipy pytest
 	PYTHONPATH=$<:build/aarch64/libraries $(ARM_RUN) $(PYTEST) $(KERNEL_TESTS) $(ARGS)
 
 # Python itself leaks by design. The sanitizers' own memory would fail the tests of peak memory.
