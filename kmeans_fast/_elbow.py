@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from kmeans_fast import _core, _criteria
 from kmeans_fast._choice import Candidate, Choice, choose
 from kmeans_fast._data import keep_only, rows_to_fit
+from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_data
+from kmeans_fast._engines.lazy import lazy_labels
+from kmeans_fast._engines.spread import unsupported
 from kmeans_fast._estimator import KMeans
 from kmeans_fast._fit import Solution, warn_if_unfinished
 from kmeans_fast._gap import gap_statistic, pick_by_gap
 from kmeans_fast._growth import grow
-from kmeans_fast._options import check_options
+from kmeans_fast._options import Options, check_options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._sample import Sample
@@ -25,9 +28,9 @@ from kmeans_fast._validation import (
     Guard,
     check_choice,
     check_count,
-    check_enough_rows,
     check_ks,
     column_names,
+    is_dask,
 )
 
 if TYPE_CHECKING:
@@ -90,6 +93,9 @@ class Sweep:
         model = KMeans()
         for name, value in vars(self._models[k]).items():
             setattr(model, name, value.copy() if isinstance(value, np.ndarray) else value)
+        if is_dask(self._X):
+            model.labels_ = lazy_labels(self._X, model.cluster_centers_, model.metric)
+            return model
         rows = rows_to_fit(self._X, self._weights, model.n_threads, model.metric, model.trim)
         with Guard(rows.array):
             labels, costs = nearest_centers(rows, model.cluster_centers_)
@@ -129,7 +135,7 @@ def elbow(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
+    X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
     ks : increasing integers
     sample_weight : array-like of shape (n_samples,), optional
     gap : bool
@@ -148,15 +154,28 @@ def elbow(
     template = KMeans(**options)
     checked, wanted = check_options(template), check_ks(ks)
     check_choice(gap, "gap", (True, False))
-    rows = rows_to_fit(X, sample_weight, template.n_threads, template.metric, template.trim)
-    check_enough_rows(wanted[-1], rows, "The last of ks")
+    if gap and is_dask(X):
+        raise unsupported("gap=True", "it clusters 20 sets of noise as large as X")
+    with open_data(X, sample_weight, template) as rows:
+        return sweep(rows, wanted, checked, options, gap, column_names(X))
+
+
+def sweep(
+    rows: AnyRows,
+    wanted: list[int],
+    checked: Options,
+    options: dict[str, Any],
+    gap: bool,
+    names: Any,
+) -> Sweep:
+    check_enough(wanted[-1], rows, "The last of ks")
     if gap and (rows.metric != "euclidean" or rows.trim):
         raise ValueError("gap=True is defined only for Euclidean distance, without trim.")
     quiet, seed = checked._replace(verbose=False), draw_seed(open_stream(checked.random_state))
 
     solutions: list[Solution] = []
     candidates: list[Candidate] = []
-    with Guard(rows.array), Progress(checked.verbose) as progress:
+    with guard(rows), Progress(checked.verbose) as progress:
         for solution, engine, review in grow(rows, wanted, quiet, seed + 1):
             solutions.append(solution._replace(labels=NO_LABELS))
             rivals = _criteria.closest_rivals(solution.centers, review.radii, rows.metric)
@@ -165,8 +184,10 @@ def elbow(
                 f"k = {engine.k} ({len(solutions)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
             )
 
-        sample = Sample(keep_only(rows, solution.labels >= 0) if rows.trim else rows, seed)
-        names = column_names(X)
+        kept = rows
+        if isinstance(rows, _core.Rows) and rows.trim:
+            kept = keep_only(rows, solution.labels >= 0)
+        sample = Sample(kept, seed)
         models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]
         if not (isinstance(checked.init, str) or callable(checked.init)):
             for model in models[1:]:  # the given centres suit the first k alone
@@ -194,16 +215,16 @@ def elbow(
         scores = {name: scores[name] for name in scores if name not in UNDEFINED[rows.metric]}
         gap_errors = None
         if gap:
+            assert not isinstance(rows, Spread)
             scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 2, progress)
         choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
     for solution in solutions:  # only now, as a warning would break into the line of progress
-        warn_if_unfinished(solution, checked, stacklevel=2)
-    return Sweep(
-        rows.array, rows.given_weights if rows.trim else None, models, scores, gap_errors, choice
-    )
+        warn_if_unfinished(solution, checked, stacklevel=3)
+    weights = rows.given_weights if isinstance(rows, _core.Rows) and rows.trim else None
+    return Sweep(rows.array, weights, models, scores, gap_errors, choice)
 
 
-def middles(rows: _core.Rows, solution: Solution) -> Matrix:
+def middles(rows: AnyRows, solution: Solution) -> Matrix:
     """Where each cluster's rows gather. For cosine that is their mean, inside the unit sphere."""
     if rows.metric != "cosine":
         return solution.centers

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, overload
 
 from numpy.typing import ArrayLike
 
-from kmeans_fast._data import rows_to_fit
+from kmeans_fast._engines import open_data
 from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model
 from kmeans_fast._options import check_options
@@ -24,12 +24,13 @@ class KMeans(Model):
     ----------
     n_clusters : int
     init : str, array-like of shape (n_clusters, n_features), or callable
-        ``"k-means++"`` (greedy, as in scikit-learn), ``"plain-k-means++"``, ``"forgy"`` or
-        ``"random"`` (rows without replacement), ``"random-partition"``, the centres themselves,
-        or ``init(X, n_clusters, random_state=...)`` returning them.
+        ``"k-means++"`` (greedy, as in scikit-learn), ``"plain-k-means++"``, ``"k-means||"``,
+        ``"forgy"`` or ``"random"`` (rows without replacement), ``"random-partition"``, the centres
+        themselves, or ``init(X, n_clusters, random_state=...)`` returning them. For a Dask array,
+        ``"k-means++"`` means ``"k-means||"``.
     n_init : int or "auto"
-        Restarts, of which the lowest WCSS is kept. ``"auto"`` is 1 for either k-means++ and 10
-        for the other starts. An array is always run once.
+        Restarts, of which the lowest WCSS is kept. ``"auto"`` is 1 for either k-means++ and
+        k-means||, and 10 for the other starts. An array is always run once.
     max_iter : int
         Iterations allowed in one run of Lloyd's algorithm.
     tol : float
@@ -39,7 +40,7 @@ class KMeans(Model):
     verbose : int
         If positive, print progress.
     refine : "auto", "deep" or None
-        ``"auto"`` follows a ``"k-means++"`` start with cheap swaps of badly placed centres.
+        ``"auto"`` follows ``"k-means++"`` or ``"k-means||"`` with cheap swaps of centres.
         ``"deep"`` follows any start with a long search, and is optimal with one feature.
         None is Lloyd's algorithm alone.
     metric : "euclidean", "cosine" or "manhattan"
@@ -58,7 +59,7 @@ class KMeans(Model):
     cluster_centers_ : array of shape (n_clusters, n_features)
         float32 for float32 or float16 data, otherwise float64.
     labels_ : int32 array of shape (n_samples,)
-        Each row's nearest centre.
+        Each row's nearest centre. It is a lazy Dask array if X is a Dask array.
     inertia_ : float
         The weighted sum of squared distances to those centres (WCSS); or of 1 - cosine, or of
         Manhattan distances.
@@ -112,8 +113,8 @@ class KMeans(Model):
 
     def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         k, options = check_n_clusters(self.n_clusters), check_options(self)
-        rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric, self.trim)
-        solution = fit(rows, k, options)
+        with open_data(X, sample_weight, self) as rows:
+            solution = fit(rows, k, options)
         self._adopt(solution, column_names(X))
         warn_if_unfinished(solution, options, stacklevel=3)
         return self

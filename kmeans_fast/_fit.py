@@ -11,6 +11,7 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
+from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_engine
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
@@ -18,14 +19,14 @@ from kmeans_fast._refine import refine
 from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
-from kmeans_fast._validation import Guard, check_enough_rows
+from kmeans_fast._validation import is_dask
 
 # Values in X. Below the range a restart is over before a thread could take the GIL; above it,
 # splitting each pass keeps a thread busy.
 SIDE_BY_SIDE_LEAST, SIDE_BY_SIDE_MOST_PER_THREAD = 2_000, 50_000
 # Multiply-adds in a pass. Only the caller sees Ctrl-C, so the others' restarts must end soon.
 SIDE_BY_SIDE_MOST_WORK = 5_000_000
-LEAST_TOTAL_SS = 1e-280
+LEAST_TOTAL_SS, ROUNDING = 1e-280, 1e-12
 
 
 class Run(NamedTuple):
@@ -46,13 +47,15 @@ class Solution(NamedTuple):
     weights: Vector
 
 
-def fit(rows: _core.Rows, k: int, options: Options) -> Solution:
-    check_enough_rows(k, rows)
+def fit(rows: AnyRows, k: int, options: Options) -> Solution:
+    check_enough(k, rows)
     runs, given = draw_runs(rows, k, options)
-    together = len(runs) > 1 and suits_side_by_side(rows, k, options)
-    with Guard(rows.array, given, "init"), Progress(options.verbose) as progress:
+    with guard(rows, given), Progress(options.verbose) as progress:
         options = options._replace(show=progress.show) if options.verbose else options
-        best = reduce(keep_better, (side_by_side if together else in_turn)(rows, k, runs, options))
+        if len(runs) > 1 and isinstance(rows, _core.Rows) and suits_side_by_side(rows, k, options):
+            best = reduce(keep_better, side_by_side(rows, k, runs, options))
+        else:
+            best = reduce(keep_better, in_turn(rows, k, runs, options))
         if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, best.labels):
             raise _core.OutOfRange
     return best
@@ -65,7 +68,7 @@ def suits_side_by_side(rows: _core.Rows, k: int, options: Options) -> bool:
     return is_small and is_short and n_threads > 1 and not (options.verbose or rows.trim)
 
 
-def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Matrix | None]:
+def draw_runs(rows: AnyRows, k: int, options: Options) -> tuple[list[Run], Matrix | None]:
     """Each restart with its random numbers, and the user's own centres if they gave any."""
     init = options.init
     if isinstance(init, str) or callable(init):
@@ -81,7 +84,7 @@ def draw_runs(rows: _core.Rows, k: int, options: Options) -> tuple[list[Run], Ma
     return [Run(start, draw_seed(stream)) for start in starts], given
 
 
-def in_turn(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
+def in_turn(rows: AnyRows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
     for number, run in enumerate(runs, 1):
         if options.verbose:
             options.show(f"Start {number} of {len(runs)}, with {k} clusters")
@@ -101,9 +104,9 @@ def side_by_side(rows: _core.Rows, k: int, runs: list[Run], options: Options) ->
         yield from (wave.pop(index) for index in range(count))
 
 
-def solve(rows: _core.Rows, k: int, run: Run, options: Options) -> Solution:
+def solve(rows: AnyRows, k: int, run: Run, options: Options) -> Solution:
     centers = run.start(rows)  # before the engine, so that their buffers are not held together
-    engine = _core.Engine(rows, k)
+    engine = open_engine(rows, k)
     engine.start(centers)
     report = partial(show_iteration, options) if options.verbose else None
     engine.lloyd(options.max_iter, options.tol, report)
@@ -135,13 +138,17 @@ def keep_better(best: Solution, other: Solution) -> Solution:
     """The same partition found again is lower only by rounding, and does not count."""
     if other.wcss >= best.wcss:
         return best
+    if is_dask(best.labels):  # comparing them would take a pass
+        return best if other.wcss >= best.wcss * (1 - ROUNDING) else other
     renamed = np.empty(len(best.centers) + 1, np.int32)  # the last is for trimmed rows
     renamed[other.labels] = best.labels
     return best if np.array_equal(renamed[other.labels], best.labels) else other
 
 
-def has_distinct_rows(rows: _core.Rows, labels: Labels) -> bool:
+def has_distinct_rows(rows: AnyRows, labels: Labels) -> bool:
     """Rows of one direction are alike for cosine, whatever rounding makes of their lengths."""
+    if isinstance(rows, Spread):
+        return rows.has_distinct_rows()
     counts = (labels >= 0) & (rows.weights is None or rows.weights > 0)
     _, costs = nearest_centers(rows, rows.take([counts.argmax()]))
     return rows.metric != "cosine" and bool(costs[counts].any())

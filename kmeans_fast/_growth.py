@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import select
+from kmeans_fast._engines import (
+    AnyReview,
+    AnyRows,
+    SpreadEngine,
+    coreset_of,
+    open_engine,
+    take_review,
+)
 from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
@@ -32,10 +39,10 @@ OUTLYING = 25  # times the mean squared distance
 class Stage(NamedTuple):
     solution: Solution
     engine: _core.Engine  # holds the solution and its labels, until the stage is yielded
-    review: _core.Review
+    review: AnyReview
 
 
-def grow(rows: _core.Rows, ks: list[int], options: Options, seed: int) -> Iterator[Stage]:
+def grow(rows: AnyRows, ks: list[int], options: Options, seed: int) -> Iterator[Stage]:
     """A stage for each k. Ends early at the number of distinct rows."""
     growth = Growth(rows, options, seed)
     stage = growth.hold(fit(rows, ks[0], options))
@@ -53,7 +60,7 @@ def grow(rows: _core.Rows, ks: list[int], options: Options, seed: int) -> Iterat
 
 
 class Growth:
-    def __init__(self, rows: _core.Rows, options: Options, seed: int) -> None:
+    def __init__(self, rows: AnyRows, options: Options, seed: int) -> None:
         self.rows, self.options, self.rng = rows, options, np.random.default_rng(seed)
         self.seed = seed
 
@@ -64,7 +71,7 @@ class Growth:
             starts = [self.scout(last.review, starts)]
             if options.refine == "auto":  # the swaps have been tried on the coreset
                 options = options._replace(refine=None)
-        engine = _core.Engine(self.rows, len(starts[0]))
+        engine = open_engine(self.rows, len(starts[0]))
         n_iter = self.race(engine, starts, options)
         if engine.wcss() >= last.solution.wcss:
             # Starts that come from samples can be worse than none. Keeping every centre cannot
@@ -111,9 +118,8 @@ class Growth:
             starts.append(split(others, self.rows.take([last.review.farthest_row])))
         return starts
 
-    def scout(self, review: _core.Review, starts: list[Matrix]) -> Matrix:
-        rows, k = self.rows, len(starts[0])
-        coreset = select(rows, review.picks, weights=review.weights, trim=0)
+    def scout(self, review: AnyReview, starts: list[Matrix]) -> Matrix:
+        coreset, k = coreset_of(self.rows, review), len(starts[0])
         n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
         fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
         engine = _core.Engine(coreset, k)
@@ -135,7 +141,7 @@ class Growth:
         elif options.refine and engine.converged and not engine.n_empty and engine.wcss() > 0:
             best = Incumbent(engine, options, RIVAL_TOL)
             swap_by_estimates(best)
-            if engine.rows.n <= MOST_ROWS_POLISHED:
+            if engine.rows.n <= MOST_ROWS_POLISHED and not isinstance(engine, SpreadEngine):
                 best.challenge(best.centers, polish=True)
             best.finish()
         return n_iter
@@ -145,7 +151,7 @@ class Growth:
         centers = solution.centers
         if solution.n_empty and solution.wcss == 0:
             centers = centers[solution.weights > 0]
-        engine = _core.Engine(self.rows, len(centers))
+        engine = open_engine(self.rows, len(centers))
         engine.start(centers)
         engine.lloyd(0, 0)  # the assignment alone
         held = read_solution(engine, solution.n_iter)
@@ -155,4 +161,4 @@ class Growth:
         size = max(CORESET_ROWS, CORESET_ROWS_PER_CLUSTER * engine.k)
         seed = self.seed + (engine.k << 32)
         size = size if self.rows.n >= LEAST_SAVING * size else 0
-        return Stage(solution, engine, _core.Review(engine, size, seed))
+        return Stage(solution, engine, take_review(engine, size, seed))

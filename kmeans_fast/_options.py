@@ -13,6 +13,7 @@ from kmeans_fast._types import Init, Seed
 from kmeans_fast._validation import check_choice, check_count, check_seed, check_tolerance
 
 MOST_ITERATIONS = 2**31 - 2
+REFINED = ("k-means++", "k-means||")  # the starts that refine="auto" follows
 
 
 class Options(NamedTuple):
@@ -34,7 +35,7 @@ def check_options(model: Any) -> Options:
     if named:
         check_choice(init, "init", METHODS, ", or give an array of centres or a callable")
     if isinstance(model.n_init, str) and model.n_init == "auto":
-        n_init = 1 if named and init.endswith("k-means++") else 10
+        n_init = 1 if named and init.endswith(REFINED) else 10
     else:
         n_init = check_count(model.n_init, "n_init", ", or 'auto'")
     check_choice(model.refine, "refine", ("auto", "deep", None))
@@ -49,7 +50,7 @@ def check_options(model: Any) -> Options:
         n_init if named or callable(init) else 1,  # runs from one array would all be the same
         min(check_count(model.max_iter, "max_iter"), MOST_ITERATIONS),
         check_tolerance(model.tol),
-        None if model.refine == "auto" and not (named and init == "k-means++") else model.refine,
+        None if model.refine == "auto" and not (named and init in REFINED) else model.refine,
         model.random_state,
         bool(verbose),
         warning=model._warning,

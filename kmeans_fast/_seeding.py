@@ -11,14 +11,17 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
 from kmeans_fast._data import keep_only, rows_to_fit, vary
+from kmeans_fast._engines import AnyRows, Spread
+from kmeans_fast._engines.spread import unsupported
 from kmeans_fast._exceptions import ConvergenceWarning
+from kmeans_fast._oversampling import oversample, sample_spread_rows
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._steps import cluster_means
 from kmeans_fast._types import Data, Indices, Init, Matrix, Metric, Random, Seed, Vector
@@ -29,11 +32,12 @@ from kmeans_fast._validation import (
     check_n_clusters,
     check_seed,
     check_start,
+    is_dask,
 )
 
-Start: TypeAlias = Callable[[_core.Rows], Matrix]
+Start: TypeAlias = Callable[[Any], Matrix]  # of the rows that it was drawn for
 
-INLIER_ITERATIONS = 10
+INLIER_ITERATIONS, CANDIDATE_ITERATIONS = 10, 30
 
 
 def kmeans_plusplus(
@@ -117,12 +121,30 @@ def draw_plusplus(rows: _core.Rows, k: int, stream: Random, n_trials: int | None
     return lambda rows: rows.take(plusplus_indices(rows, k, uniforms)[0])
 
 
-def sample_rows(rows: _core.Rows, k: int, stream: Random) -> Indices:
+def draw_scalable(rows: AnyRows, k: int, stream: Random) -> Start:
+    """k-means||: draw several times k candidates in a few passes, and cluster those."""
+    seed, uniforms = draw_seed(stream), draw_plusplus_uniforms(k, None, stream)
+
+    def start(rows: AnyRows) -> Matrix:
+        candidates = oversample(rows, k, seed)
+        if candidates.n <= k:
+            return candidates.take(np.arange(k) % candidates.n)
+        engine = _core.Engine(candidates, k)
+        engine.start(candidates.take(plusplus_indices(candidates, k, uniforms)[0]))
+        engine.lloyd(CANDIDATE_ITERATIONS, 0)
+        return engine.copy_centers()
+
+    return start
+
+
+def sample_rows(rows: AnyRows, k: int, stream: Random) -> Indices:
+    if isinstance(rows, Spread):
+        return sample_spread_rows(rows, k, stream)
     weights = np.ones(rows.n) if rows.weights is None else rows.weights
     return stream.choice(rows.n, size=k, replace=False, p=weights / weights.sum())
 
 
-def draw_forgy(rows: _core.Rows, k: int, stream: Random) -> Start:
+def draw_forgy(rows: AnyRows, k: int, stream: Random) -> Start:
     indices = sample_rows(rows, k, stream)
     return lambda rows: rows.take(indices)
 
@@ -144,13 +166,16 @@ def draw_random_partition(rows: _core.Rows, k: int, stream: Random) -> Start:
 METHODS: dict[str, Callable[[_core.Rows, int, Random], Start]] = {
     "k-means++": draw_plusplus,
     "plain-k-means++": partial(draw_plusplus, n_trials=1),
+    "k-means||": draw_scalable,
     "forgy": draw_forgy,
     "random": draw_forgy,
     "random-partition": draw_random_partition,
 }
 
 
-def draw_starts(init: Init, rows: _core.Rows, k: int, stream: Random, count: int) -> list[Start]:
+def draw_starts(init: Init, rows: AnyRows, k: int, stream: Random, count: int) -> list[Start]:
+    if isinstance(rows, Spread):
+        return [draw_spread_start(init, rows, k, stream) for _ in range(count)]
     if not (rows.trim and isinstance(init, str)):
         return [draw_start(init, rows, k, stream) for _ in range(count)]
     with Guard(rows.array):
@@ -192,6 +217,22 @@ def draw_start(init: Init, rows: _core.Rows, k: int, stream: Random) -> Start:
     return given_start(copy(init(X, k, random_state=stream)), rows, k, "the result of init")
 
 
-def given_start(centers: Data, rows: _core.Rows, k: int, name: str) -> Start:
+def draw_spread_start(init: Init, rows: Spread, k: int, stream: Random) -> Start:
+    if callable(init):
+        return given_start(
+            copy(init(rows.array, k, random_state=stream)), rows, k, "the result of init"
+        )
+    if init in ("k-means++", "k-means||"):  # the first would take k passes
+        return draw_scalable(rows, k, stream)
+    if init in ("forgy", "random"):
+        return draw_forgy(rows, k, stream)
+    raise unsupported(f"init={init!r}", "it draws from all rows at once")
+
+
+def given_start(centers: Any, rows: AnyRows, k: int, name: str) -> Start:
+    if is_dask(centers) and getattr(centers, "shape", None) == (k, rows.d):
+        centers = centers.compute()
+    if isinstance(rows, Spread):
+        rows = rows.stand_in()
     checked = check_start(centers, rows, k, name)
     return lambda rows: checked

@@ -1,0 +1,79 @@
+"""What a fitted model says of a Dask array's rows, block by block and only on demand."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kmeans_fast import _core
+from kmeans_fast._data import rows_and_centers
+from kmeans_fast._engines.block import check_block_weights, in_whole_array
+from kmeans_fast._engines.inputs import as_dask_array, with_weights
+from kmeans_fast._types import Labels, Matrix
+from kmeans_fast._validation import Guard, check_weights
+
+
+def by_blocks(
+    method: Callable[..., Any], X: Any, dtype: Any, width: int | None = None, weights: Any = None
+) -> Any:
+    """`method` of each block of whole rows: a value for each row, or `width` of them."""
+    import dask.array as da
+
+    tail = () if width is None else (width,)
+    firsts = np.cumsum((0, *X.chunks[0][:-1]))  # NaN from the first unknown size on
+    places = da.from_array(np.column_stack([firsts, np.arange(len(firsts))]), (1, 2))
+    return da.blockwise(
+        partial(answer, method, np.empty((0, *tail), dtype)),
+        "ik" if tail else "i",
+        *(X, "ij", places, "ip", weights, "i" if isinstance(weights, da.Array) else None),
+        new_axes={"k": width} if tail else None,
+        adjust_chunks={"i": X.chunks[0]},
+        align_arrays=False,
+        concatenate=True,
+        token="kmeans",
+        meta=np.empty((0, *tail), dtype),
+    )
+
+
+def answer(method: Callable[..., Any], nothing: Any, X: Any, place: Any, weights: Any) -> Any:
+    if X.shape[0] == 0:
+        return nothing
+    first_row, number = place[0]
+    try:
+        return method(X) if weights is None else method(X, weights)
+    except ValueError as error:
+        if math.isnan(first_row):
+            raise ValueError(f"In block {int(number)} of the rows, {error}") from None
+        raise ValueError(in_whole_array(str(error), int(first_row))) from None
+
+
+def lazy_labels(X: Any, centers: Matrix, metric: str) -> Any:
+    return by_blocks(partial(label, centers.copy(), metric), X, np.int32)
+
+
+def label(centers: Matrix, metric: str, X: Any) -> Labels:
+    rows, centers = rows_and_centers(X, centers, "centers", 1, metric)
+    labels = np.empty(rows.n, np.int32)
+    with Guard(rows.array, centers):
+        _core.assign(rows, centers, labels)
+    return labels
+
+
+def total_score(score: Callable[..., float], values: Any, sample_weight: Any) -> float:
+    X, weights = with_weights(as_dask_array(values), sample_weight)
+    parts = by_blocks(partial(score_block, score), X, np.float64, 2, weights).compute()
+    check_weights(parts[:, 1].max(initial=0), 1)
+    return float(parts[:, 0].sum())
+
+
+def score_block(score: Callable[..., float], X: Any, weights: Any = None) -> Any:
+    """The score and the largest weight. The weights are scaled, as one block's may be tiny."""
+    if weights is None:
+        return np.array([[score(X), 1]])
+    weights = check_block_weights(weights, X.shape[0])
+    most = weights.max()
+    return np.array([[most * score(X, None, weights / most if most else None), most]])
