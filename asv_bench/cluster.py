@@ -1,4 +1,6 @@
-"""The race against dask-ml on one local cluster, and what an iteration costs apart from its rows."""
+"""The race against dask-ml on one local cluster, and the overhead of an iteration."""
+
+# mypy: allow-untyped-calls
 
 import argparse
 import time
@@ -57,7 +59,7 @@ def _race(text: str, n_blocks: int, client: Any) -> list[Row]:
     shape = Shape.parse(text)
     X, k = shape.generate(), shape.n_clusters
     array, start = _spread(X, n_blocks, client), starting_rows(X, k)
-    lloyd = {"init": start, "tol": 0, "max_iter": N_ITERATIONS}
+    lloyd: dict[str, Any] = {"init": start, "tol": 0, "max_iter": N_ITERATIONS}
     results: dict[str, list[tuple[float, Any]]] = {}
     for kind in kf.KMeans, KMeans:
         _fit(kind(k, init=start, max_iter=1), array)  # imports, and compiles dask-ml's kernel

@@ -48,7 +48,7 @@ def oversample(rows: AnyRows, k: int, seed: int) -> _core.Rows:
     rng, rounds, chosen = np.random.default_rng(seed), list[Stored](), np.empty(0, np.int64)
     is_stuck = False
     while True:
-        state = {"seed": seed, "rounds": tuple(rounds)}
+        state: dict[str, Any] = {"seed": seed, "rounds": tuple(rounds)}
         totals, weights = zip(*blocks.map(partial(tally, **state)), strict=True)
         if not np.isfinite(total := sum(totals)):
             raise _core.OutOfRange
@@ -126,7 +126,8 @@ def rows_at(block: Block, odds: Any, targets: Vector) -> tuple[Indices, Stored]:
 
 def locate(running: Vector, targets: Vector) -> Indices:
     """Rounding never carries a target past the last item that has any odds."""
-    return np.minimum(np.searchsorted(running, targets, "right"), running.searchsorted(running[-1]))
+    last = running.searchsorted(running[-1])
+    return np.asarray(np.minimum(running.searchsorted(targets, "right"), last))
 
 
 def sample_spread_rows(rows: Spread, k: int, stream: Random) -> Indices:

@@ -25,7 +25,14 @@ def assert_same_fit(found, expected):
     assert_array_equal(found.labels_.compute(), expected.labels_, strict=True)
     assert found.cluster_centers_.dtype == expected.cluster_centers_.dtype
     assert_allclose(found.cluster_centers_, expected.cluster_centers_, rtol=1e-6, atol=1e-12)
-    for name in "inertia_ total_ss_ cluster_wcss_ cluster_sizes_ cluster_weights_ n_iter_".split():
+    for name in [
+        "inertia_",
+        "total_ss_",
+        "cluster_wcss_",
+        "cluster_sizes_",
+        "cluster_weights_",
+        "n_iter_",
+    ]:
         assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-6, atol=1e-12)
 
 

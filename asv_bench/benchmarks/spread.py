@@ -1,5 +1,7 @@
 """Dask arrays, on a cluster of two worker processes, and k-means|| in memory."""
 
+# mypy: allow-untyped-calls
+
 import numpy as np
 
 import kmeans_fast as kf

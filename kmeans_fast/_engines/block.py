@@ -146,7 +146,7 @@ def load_block(
 def check_block_weights(weights: Any, n: int) -> Vector:
     """One more weight is added for the check, as a block's own may well all be zero or tiny."""
     given = np.full(n, weights) if np.ndim(weights) == 0 else weights
-    checked = check_weights(np.ma.append(given, 1.0), n + 1)
+    checked = check_weights(np.ma.append(given, 1.0), n + 1)  # type: ignore[no-untyped-call]
     assert checked is not None
     return checked[:n]
 

@@ -1,5 +1,7 @@
 """Dask collections as two-dimensional arrays, with weights that are cut to match."""
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import math

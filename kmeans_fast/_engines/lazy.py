@@ -1,5 +1,7 @@
 """What a fitted model says of a Dask array's rows, block by block and only on demand."""
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import math

@@ -1,5 +1,7 @@
 """Where a Dask array's blocks are held during a fit, and how calls reach them."""
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import asyncio
@@ -9,13 +11,15 @@ from collections.abc import Callable
 from operator import call
 from typing import Any, TypeAlias
 
-import dask
 import numpy as np
+from dask.base import compute, get_scheduler
 from dask.core import flatten
+from dask.delayed import delayed
 
 from kmeans_fast import _core
 from kmeans_fast._engines.block import Block, Settings, load_block
 from kmeans_fast._threads import thread_count
+from kmeans_fast._validation import is_dask
 
 Call: TypeAlias = Callable[[Any], Any]
 
@@ -28,7 +32,7 @@ class Blocks:
     """
 
     def __init__(self, X: Any, weights: Any, metric: str, n_threads: int | None) -> None:
-        self.scheduler = dask.base.get_scheduler(collections=[X])
+        self.scheduler = get_scheduler(collections=[X])
         self.client = client_of(self.scheduler)
         self.count, is_persisted = X.numblocks[0], is_computed(X)
         slots = self.client.nthreads() if self.client else {"": thread_count()}
@@ -36,10 +40,10 @@ class Blocks:
         spare = min(sum(slots.values()) // self.count, min(slots.values(), default=1))
         n_threads = max(spare, 1) if n_threads is None else thread_count(n_threads)
         settings = Settings(metric, n_threads, self.count, bool(self.client) or is_persisted)
-        parts = weights.to_delayed() if dask.is_dask_collection(weights) else [weights] * self.count
-        load = dask.delayed(load_block, pure=False)
+        parts = weights.to_delayed() if is_dask(weights) else [weights] * self.count
+        load = delayed(load_block, pure=False)
         self.held = [
-            load(list(pieces), part, dask.delayed(settings, traverse=False), is_persisted)
+            load(list(pieces), part, delayed(settings, traverse=False), is_persisted)
             for pieces, part in zip(X.to_delayed(), parts, strict=True)
         ]
         if self.client:
@@ -61,7 +65,7 @@ class Blocks:
         """
         answers = self.visit(calls) if self.can_visit else {}
         if missing := [index for index in calls if index not in answers]:
-            task = dask.delayed(call, pure=False)
+            task = delayed(call, pure=False)
             tasks = [task(Errand(calls[index]), self.held[index]) for index in missing]
             answers.update(zip(missing, self.compute(tasks), strict=True))
         if any(answer is _core.OutOfRange for answer in answers.values()):
@@ -76,7 +80,7 @@ class Blocks:
         return answers
 
     def compute(self, tasks: list[Any]) -> Any:
-        return dask.compute(*tasks, scheduler=self.scheduler, optimize_graph=False, traverse=False)
+        return compute(*tasks, scheduler=self.scheduler, optimize_graph=False, traverse=False)
 
 
 class Errand:
