@@ -19,6 +19,7 @@ cdef class Assigner:
     cdef Arena arena
     cdef Panel panel
     cdef Bounds bounds
+    cdef Grouping grouping  # if there are centres enough for groups
     cdef Screen screen
     cdef int32_t k
     cdef int64_t block_size, n_blocks
@@ -28,9 +29,9 @@ cdef class Assigner:
     cdef int32_t *counting
     cdef int32_t *labels
     cdef double *costs  # if set, a pass also measures each row's cost
-    cdef bint in_bounded_pass, wants_groups
+    cdef bint in_bounded_pass
+    cdef bint is_regrouping  # the upper bounds hold in this pass, but not the lower
     cdef double scanned_share  # of all pairs, in the last pass
-    cdef double grouping_limit  # groups are tried when a smaller share of labels changes
 
     @staticmethod
     cdef Assigner create(
@@ -48,6 +49,8 @@ cdef class Assigner:
         self.plan_blocks(repeated)
         if bounded:
             self.bounds = Bounds.create(rows, arena, k, group_size, self.block_size)
+        if group_size < k:
+            self.grouping = Grouping.create(self.bounds, arena)
         self.panel = Panel.create(rows, arena, k, self.screen)
         self.counting = arena.counting(max(self.block_size, k))
         cdef int64_t capacity = min(8, k) * self.block_size + min(rows.n, 4) * k + 2 * KF_MAX_LANES
@@ -85,7 +88,8 @@ cdef class Assigner:
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""
-        self.grouping_limit, self.wants_groups, self.scanned_share = INFINITY, False, 0
+        if self.grouping is not None:
+            self.grouping.forget()
         if self.bounds is not None:
             self.bounds.valid = False
 
@@ -93,15 +97,18 @@ cdef class Assigner:
         self, const char *centers, const double *radii, double changed_share
     ) except -1 nogil:
         """Set the labels. `changed_share` of them changed in the last pass."""
+        self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
         if self.bounds is not None:
-            self.choose_grouping(changed_share)
             if self.bounds.valid:
                 self.bounds.follow(centers, radii)
-            self.in_bounded_pass = self.bounds.valid
-            if not self.in_bounded_pass:
-                self.bounds.restart(centers, self.wants_groups)
+            self.in_bounded_pass, self.is_regrouping = self.bounds.valid, False
+            if self.in_bounded_pass and self.grouping is not None:
+                self.is_regrouping = self.grouping.switches(
+                    self.panel.centers, self.scanned_share, changed_share
+                )
+            if self.is_regrouping or not self.in_bounded_pass:
+                self.bounds.restart(centers, self.grouping is not None and self.grouping.is_on)
             self.bounds.valid = True
-        self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
         self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
         cdef int worker
         self.scanned_share, self.rows.codes_pending = 0, False
@@ -109,25 +116,6 @@ cdef class Assigner:
             self.scanned_share += self.lanes[worker].n_pairs / self.rows.n / self.k
             self.lanes[worker].n_pairs = 0
         return 0
-
-    cdef void choose_grouping(self, double changed_share) noexcept nogil:
-        """One group costs next to nothing. Many cost more, and pay once the centres slow down."""
-        cdef double size = self.bounds.least_group_size, d = self.rows.d
-        if not self.bounds.valid or size == self.k:
-            return
-        # A scan of one group costs as much as this many more centres.
-        cdef double overhead = 4 + 300 / (d + 8)
-        cdef double grouped_cost = self.scanned_share * self.k * (size + overhead) / size
-        cdef bint switches
-        if self.wants_groups:
-            # Not judged while many labels change, as the centres are about to slow down.
-            switches = self.in_bounded_pass and changed_share < 0.15
-            switches &= grouped_cost > self.k + overhead
-        else:
-            switches = self.scanned_share >= 0.5 and changed_share < self.grouping_limit
-        if switches:
-            self.grouping_limit = changed_share / 10
-            self.wants_groups, self.bounds.valid = not self.wants_groups, False
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
         """Put a row in a cluster by force, and void its bounds."""
@@ -163,6 +151,8 @@ cdef class Assigner:
             )
         elif self.in_bounded_pass:
             n_groups = self.bounds.n_groups
+            if self.is_regrouping:
+                memset(block.lower, 0, n_groups * block.stride * sizeof(float))
             filter = kf_bounds(
                 block.n_rows, n_groups, block.stride, block.labels, block.upper, block.lower,
                 self.bounds.drifts, self.bounds.group_drifts,
@@ -231,6 +221,8 @@ cdef class Assigner:
                 scan.picks, scan.n_picks = lane.lists + group * block.stride, lane.counts[group]
             if self.bounds is not None:
                 scan.lower = block.lower + group * block.stride
+            if 3 * search.found.capacity < 4 * search.found.count < 4 * search.found.capacity:
+                drop_beaten(&search.found, block)
             part = self.panel.slots(screen, group * size, size)
             self.rows.kernels.scan_nearest(&scan, &part, &search.found)
             n_listed += scan.n_picks

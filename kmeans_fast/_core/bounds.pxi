@@ -27,6 +27,8 @@ cdef class Bounds:
     cdef float *upper  # per row
     cdef float *lower  # per block, group and row
     cdef int32_t *ids  # the centre in each slot; a group is a run of slots
+    cdef int32_t *grouped_ids  # what `ids` is whenever there are many groups
+    cdef bint has_groups
     cdef int32_t *slot_groups
     cdef int32_t *zeros
     cdef kf_drift *drifts
@@ -47,6 +49,7 @@ cdef class Bounds:
         bounds.upper = arena.floats(n_blocks * block_size)
         bounds.lower = arena.floats(n_blocks * n_groups * bounds.stride)
         bounds.ids, bounds.slot_groups = arena.counting(k), arena.ints(k)
+        bounds.grouped_ids = arena.counting(k)
         bounds.zeros = <int32_t *>arena.zeros(k, sizeof(int32_t))
         bounds.drifts = <kf_drift *>arena.take(k, sizeof(kf_drift))
         bounds.group_drifts = arena.floats(n_groups)
@@ -56,16 +59,19 @@ cdef class Bounds:
         return bounds
 
     cdef void restart(self, const char *centers, bint grouped) noexcept nogil:
-        """Put the centres in many groups or in one; the next pass must set every bound."""
+        """Put the centres in many groups or in one; the next pass must set every lower bound."""
         cdef int32_t slot
         self.group_size = self.least_group_size if grouped else self.k
         self.n_groups = ceil_div(self.k, self.group_size)
         for slot in range(self.k):
-            self.ids[slot] = slot
+            self.ids[slot] = self.grouped_ids[slot] if grouped else slot
         memcpy(self.previous, centers, self.k * self.rows.center_bytes)
-        self.split_groups(0, self.n_groups)
         for slot in range(self.k):
             self.slot_groups[slot] = self.drifts[self.ids[slot]].group = slot // self.group_size
+
+    cdef void form_groups(self) noexcept nogil:
+        self.split_groups(0, ceil_div(self.k, self.least_group_size))
+        self.has_groups = True
 
     cdef void split_groups(self, int32_t first_group, int32_t n_groups) noexcept nogil:
         """Halve the slots, down to single groups, by whichever key tells them apart better.
@@ -76,9 +82,9 @@ cdef class Bounds:
         """
         if n_groups == 1:
             return
-        cdef int32_t first = first_group * self.group_size, half = n_groups // 2, i
-        cdef int32_t count = min(n_groups * self.group_size, self.k - first)
-        cdef int32_t *ids = self.ids + first
+        cdef int32_t first = first_group * self.least_group_size, half = n_groups // 2, i
+        cdef int32_t count = min(n_groups * self.least_group_size, self.k - first)
+        cdef int32_t *ids = self.grouped_ids + first
         cdef Keyed *places = self.keyed
         cdef Keyed *radii = self.keyed + count
         self.measure_from(<const char *>self.rows.whole.origin, ids, count)

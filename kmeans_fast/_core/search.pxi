@@ -87,27 +87,38 @@ cdef inline float *group_bound(Block *block, int32_t row, int32_t slot) noexcept
     return block.lower + block.slot_groups[slot] * block.stride + row
 
 
+cdef void drop_beaten(kf_candidates *found, Block *block) noexcept nogil:
+    """Drop the candidates that a later panel has ruled out. They still bound their groups."""
+    cdef int32_t *rows = found.rows
+    cdef int32_t *slots = found.slots
+    cdef float *lower = found.lower
+    cdef int64_t i, n_kept = 0
+    cdef int32_t row, slot
+    cdef bint kept
+    cdef float[2] bounds = [0, INFINITY]  # indexed, because a branch would be a coin toss
+    cdef float *target
+    for i in range(found.count):
+        row, slot, bounds[0] = rows[i], slots[i], lower[i]
+        kept = lower[i] <= block.upper[row]
+        if block.lower != NULL:
+            target = group_bound(block, row, slot)
+            target[0] = min(target[0], bounds[kept])
+        rows[n_kept], slots[n_kept], lower[n_kept] = row, slot, bounds[0]
+        n_kept += kept
+    found.count = n_kept
+
+
 cdef void label_sole_candidates(Search *search, Block *block, const int32_t *ids) noexcept nogil:
     """Label the rows with one candidate left, and keep only the other rows' candidates."""
     cdef int32_t *rows = search.found.rows
     cdef int32_t *slots = search.found.slots
     cdef int32_t *n_candidates = search.n_candidates
-    cdef const float *lower = search.found.lower
-    cdef int64_t i, n_kept = 0, n_open = 0
+    cdef int64_t i, n_open = 0
     cdef int32_t row, slot
-    cdef bint kept
-    cdef float[2] bounds = [0, INFINITY]  # indexed, because a branch would be a coin toss
-    cdef float *target
-    for i in range(search.found.count):
-        row, slot = rows[i], slots[i]
-        kept = lower[i] <= block.upper[row]  # a later panel may have tightened it
-        if block.lower != NULL:
-            bounds[0] = lower[i]
-            target = group_bound(block, row, slot)
-            target[0] = min(target[0], bounds[kept])
-        rows[n_kept], slots[n_kept] = row, slot
-        n_candidates[row] += kept
-        n_kept += kept
+    drop_beaten(&search.found, block)
+    cdef int64_t n_kept = search.found.count
+    for i in range(n_kept):
+        n_candidates[rows[i]] += 1
     for i in range(n_kept):
         row, slot = rows[i], slots[i]
         block.labels[row] = ids[slot]
