@@ -45,7 +45,8 @@ cdef class Workspace:
 
     cdef void plan_assignment(self) noexcept nogil:
         """As a Python call would for these rows, as far as the buffers allow."""
-        cdef Screen screen = self.rows.screen_for(self.assigner.k, 1, rechecks=2)
+        cdef bint measured = self.assigner.costs != NULL
+        cdef Screen screen = self.rows.screen_for(self.assigner.k, 1, 2, measured)
         self.assigner.screen = max(screen, self.assigner.panel.coarsest)
         self.assigner.plan_blocks(False)
         self.assigner.block_size = min(self.assigner.block_size, self.max_block_size)
@@ -59,12 +60,12 @@ cdef class Workspace:
             return KMF_BAD_ARGUMENT
         if n == 0:
             return KMF_OK
+        self.assigner.labels, self.assigner.costs = labels, costs
         self.plan_assignment()
         if self.assigner.screen != PLAIN:
             if not are_finite(centers, self.assigner.k * self.rows.d, self.rows.center_item):
                 return KMF_BAD_VALUE
             self.rows.fit_frame(centers, self.assigner.k)
-        self.assigner.labels, self.assigner.costs = labels, costs
         self.assigner.assign(<const char *>centers, NULL, 1)
         return self.status()
 
