@@ -140,6 +140,12 @@ def test_bad_values_get_the_error_that_they_get_in_memory(spoil):
     assert str(found.value) == str(expected.value)
 
 
+def test_a_mask_survives_the_joining_of_columns():
+    masked = da.ma.masked_equal(spread(), X[1100, 4])
+    with pytest.raises(ValueError, match="NaN at row 1100, column 4"):
+        kf.KMeans(3).fit(masked)
+
+
 def test_a_lazy_answer_names_the_row_in_the_whole_array():
     rows = X.copy()
     rows[1100, 4] = np.inf

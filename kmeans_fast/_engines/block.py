@@ -4,6 +4,8 @@ Each call names all that its answer depends on. What a block keeps between calls
 and is dropped when the block is moved, spilled or lost.
 """
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import re
@@ -17,7 +19,7 @@ from kmeans_fast import _core
 from kmeans_fast._data import open_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Stored, Vector
-from kmeans_fast._validation import check_rows, check_weights, explain_refusal, is_sparse
+from kmeans_fast._validation import check_rows, check_weights, explain_refusal, is_mapped, is_sparse
 
 
 class Settings(NamedTuple):
@@ -56,7 +58,8 @@ class Block:
     @cached_property
     def rows(self) -> _core.Rows:
         metric, n_threads, n_blocks, is_kept = self.settings
-        rows = open_rows(self.X, n_threads, self.weights, False, metric, 0, is_kept)
+        cacheable = is_kept and not is_mapped(self.X)
+        rows = open_rows(self.X, n_threads, self.weights, False, metric, 0, cacheable)
         _core.share_memory(rows, n_blocks)
         return rows
 
@@ -126,15 +129,14 @@ class Block:
 def load_block(
     pieces: list[Any], weights: Any, settings: Settings, is_persisted: bool
 ) -> Block | Census:
-    """Join chunks that lie side by side. Bad or empty ones give only their census."""
+    """Bad or empty chunks give only their census."""
     n = pieces[0].shape[0]
     if n == 0:
         return Census()
     try:
         if any(is_sparse(piece) or hasattr(piece, "todense") for piece in pieces):
             raise ValueError("X is a Dask array of sparse chunks, and only dense ones are fitted.")
-        join = np.ma.hstack if any(hasattr(piece, "mask") for piece in pieces) else np.hstack
-        X = check_rows(pieces[0] if len(pieces) == 1 else join(pieces))
+        X = check_rows(join(pieces))
         checked = None if weights is None else check_block_weights(weights, n)
     except ValueError as error:
         return Census(n, complaint=str(error))
@@ -143,10 +145,18 @@ def load_block(
     return block
 
 
+def join(pieces: list[Any]) -> Any:
+    """Chunks that lie side by side, as one of their own kind, so that a mask is kept."""
+    from dask.array.dispatch import concatenate_lookup
+
+    kind = type(max(pieces, key=lambda piece: getattr(piece, "__array_priority__", 0)))
+    return pieces[0] if len(pieces) == 1 else concatenate_lookup.dispatch(kind)(pieces, axis=1)
+
+
 def check_block_weights(weights: Any, n: int) -> Vector:
     """One more weight is added for the check, as a block's own may well all be zero or tiny."""
     given = np.full(n, weights) if np.ndim(weights) == 0 else weights
-    checked = check_weights(np.ma.append(given, 1.0), n + 1)  # type: ignore[no-untyped-call]
+    checked = check_weights(np.ma.append(given, 1.0), n + 1)
     assert checked is not None
     return checked[:n]
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,16 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers
-from kmeans_fast._engines.block import check_block_weights, in_whole_array
+from kmeans_fast._engines.block import check_block_weights, in_whole_array, join
 from kmeans_fast._engines.inputs import as_dask_array, with_weights
 from kmeans_fast._types import Labels, Matrix
 from kmeans_fast._validation import Guard, check_weights
+
+
+@dataclass(frozen=True)
+class Place:
+    number: int
+    first_row: float
 
 
 def by_blocks(
@@ -24,33 +31,36 @@ def by_blocks(
 ) -> Any:
     """`method` of each block of whole rows: a value for each row, or `width` of them."""
     import dask.array as da
+    from dask.layers import ArrayValuesDep
 
     tail = () if width is None else (width,)
     firsts = np.cumsum((0, *X.chunks[0][:-1]))  # NaN from the first unknown size on
-    places = da.from_array(np.column_stack([firsts, np.arange(len(firsts))]), (1, 2))
+    places = ArrayValuesDep(X.chunks[:1], {(i,): Place(i, row) for i, row in enumerate(firsts)})
     return da.blockwise(
         partial(answer, method, np.empty((0, *tail), dtype)),
         "ik" if tail else "i",
-        *(X, "ij", places, "ip", weights, "i" if isinstance(weights, da.Array) else None),
+        *(X, "ij", places, "i", weights, "i" if isinstance(weights, da.Array) else None),
         new_axes={"k": width} if tail else None,
         adjust_chunks={"i": X.chunks[0]},
         align_arrays=False,
-        concatenate=True,
+        concatenate=False,  # Dask would copy even a chunk that stands alone
         token="kmeans",
         meta=np.empty((0, *tail), dtype),
     )
 
 
-def answer(method: Callable[..., Any], nothing: Any, X: Any, place: Any, weights: Any) -> Any:
+def answer(
+    method: Callable[..., Any], nothing: Any, pieces: Any, place: Place, weights: Any
+) -> Any:
+    X = join(pieces)
     if X.shape[0] == 0:
         return nothing
-    first_row, number = place[0]
     try:
         return method(X) if weights is None else method(X, weights)
     except ValueError as error:
-        if math.isnan(first_row):
-            raise ValueError(f"In block {int(number)} of the rows, {error}") from None
-        raise ValueError(in_whole_array(str(error), int(first_row))) from None
+        if math.isnan(place.first_row):
+            raise ValueError(f"In block {place.number} of the rows, {error}") from None
+        raise ValueError(in_whole_array(str(error), int(place.first_row))) from None
 
 
 def lazy_labels(X: Any, centers: Matrix, metric: str) -> Any:
@@ -68,7 +78,9 @@ def label(centers: Matrix, metric: str, X: Any) -> Labels:
 def total_score(score: Callable[..., float], values: Any, sample_weight: Any) -> float:
     X, weights = with_weights(as_dask_array(values), sample_weight)
     parts = by_blocks(partial(score_block, score), X, np.float64, 2, weights).compute()
-    check_weights(parts[:, 1].max(initial=0), 1)
+    if not len(parts):
+        raise ValueError("X is empty. Give at least one row.")
+    check_weights(parts[:, 1].max(), 1)
     return float(parts[:, 0].sum())
 
 
