@@ -26,7 +26,8 @@ class Incumbent:
         engine, self.is_finished = self.engine, False
         engine.move(centers)
         tol = 0 if polish else self.tol / engine.k
-        engine.descend(self.options.max_iter, tol, self.wcss, polish)
+        bar = self.wcss * (1 + 1e-12)  # rounding must not end a polish before it starts
+        engine.descend(self.options.max_iter, tol, bar, polish)
         gain = self.wcss - engine.wcss()
         if gain <= 1e-12 * self.wcss or engine.n_empty:
             return 0.0
