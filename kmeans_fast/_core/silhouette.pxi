@@ -57,7 +57,7 @@ cdef class Silhouettes:
         self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
         self.slabs = <void **>self.arena.take(n_threads, sizeof(void *))
         self.held_slabs = [
-            Slabs.create(self.rows, self.scratch + worker * self.scratch_bytes, SLAB, 1)
+            Slabs.create(self.rows, self.scratch + worker * self.scratch_bytes, SLAB, 1, False)
             for worker in range(n_threads)
         ]
         for worker in range(n_threads):

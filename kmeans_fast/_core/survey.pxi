@@ -16,14 +16,14 @@ cdef struct Splitter:  # one thread's 2-means on one cluster's sample
     int32_t *summed_labels
     double *anchors
     double *tallies
-    double *squares  # two per row, or one per centre
+    double *squares  # two per row
 
 
 @cython.final
 cdef class Survey:
     cdef Rows rows
     cdef Sums sums
-    cdef Trimmer trimmer
+    cdef Mergers mergers
     cdef Arena arena
     cdef const char *centers
     cdef int32_t k, sample_size, capacity
@@ -39,9 +39,7 @@ cdef class Survey:
     cdef Splitter *splitters
     cdef tuple results
     cdef double *gains
-    cdef double *costs
     cdef char *halves
-    cdef int32_t *neighbours
 
     @staticmethod
     cdef Survey create(Sums sums, const char *centers, Trimmer trimmer):
@@ -50,17 +48,16 @@ cdef class Survey:
         cdef Arena arena = Arena()
         cdef int32_t k = sums.k
         self.rows, self.sums, self.arena, self.centers, self.k = rows, sums, arena, centers, k
-        self.trimmer = trimmer
         # More features need more rows, or noise passes for a direction to split along.
         self.sample_size = min(
             64 + 4 * rows.d, 1024 if rows.is_sparse else 256, 8 + <int64_t>((1 << 19) / rows.work),
             8 + 4 * rows.n // k,
         )
         self.capacity = min(rows.n, 2 * self.sample_size)
-        cdef double n_pairs = k * <double>k + 16.0 * min(rows.n, k * <int64_t>self.sample_size)
+        cdef double n_pairs = 16.0 * min(rows.n, k * <int64_t>self.sample_size)
         self.n_threads = min(k, rows.team.size_for(n_pairs * (rows.d + 16) / 8))
-        self.counting = arena.counting(max(k, self.capacity))
-        self.zeros = <int32_t *>arena.zeros(max(k, self.capacity), sizeof(int32_t))
+        self.counting = arena.counting(self.capacity)
+        self.zeros = <int32_t *>arena.zeros(self.capacity, sizeof(int32_t))
         self.strides = arena.doubles(k)
         self.surveyed_scatter = <double *>arena.zeros(k, sizeof(double))
         self.drawn = <uint16_t *>arena.take(rows.n, sizeof(uint16_t))
@@ -79,16 +76,18 @@ cdef class Survey:
                 arena.doubles(n_sparse), arena.doubles(n_sparse), arena.doubles(self.capacity),
                 arena.ints(self.capacity), arena.ints(self.capacity),
                 <double *>arena.zeros(2 * sums.width, sizeof(double)),
-                arena.doubles(2 * sums.record), arena.doubles(max(k, 2 * self.capacity)),
+                arena.doubles(2 * sums.record), arena.doubles(2 * self.capacity),
             )
         self.results = (
             empty_array(k), empty_array(k), empty_array((k, 2, rows.d), rows.dtype),
             empty_array(k, "i4"),
         )
         self.gains = <double *>address_of(self.results[0])
-        self.costs = <double *>address_of(self.results[1])
         self.halves = <char *>address_of(self.results[2])
-        self.neighbours = <int32_t *>address_of(self.results[3])
+        self.mergers = Mergers.create(
+            sums, trimmer, <double *>address_of(self.results[1]),
+            <int32_t *>address_of(self.results[3]),
+        )
         return self
 
     cdef int run(self) except -1 nogil:
@@ -112,6 +111,7 @@ cdef class Survey:
                 if self.n_samples[index] < self.capacity:
                     self.samples[<int64_t>index * self.capacity + self.n_samples[index]] = row
                     self.n_samples[index] += 1
+        self.mergers.run(self.centers)
         return self.rows.team.run(survey_task, <void *>self, self.k, self.n_threads)
 
     cdef void draw_block(self, int64_t block) noexcept nogil:
@@ -137,31 +137,6 @@ cdef class Survey:
         self.rows.kernels.distances(
             sample, self.counting, self.rows.points(point, 1, &norm), self.zeros, count, out
         )
-
-    cdef inline double price(self, double cost, double mass, double other) noexcept nogil:
-        """Of serving two clusters from one centre, given the cost between their own (Ward 1963)."""
-        if self.rows.measure == MANHATTAN:
-            return cost * min(mass, other)
-        # The same bits in either order, so that rounding does not pick which centre is freed.
-        return self.rows.unit * cost * min(mass, other) * (max(mass, other) / (mass + other))
-
-    cdef void price_merger(self, int32_t index, double *squares) noexcept nogil:
-        """The least rise in WCSS from giving up the cluster's centre."""
-        cdef const Cluster *clusters = self.sums.clusters
-        cdef double least = INFINITY, cost, mass
-        cdef int32_t other, best = index
-        if self.trimmer is not None and clusters[index].weight <= self.trimmer.budget:
-            least = clusters[index].weight * self.trimmer.cut  # its rows could be set aside
-        self.rows.measure_centers(self.centers + index * self.rows.center_bytes, self.zeros,
-                                  self.centers, self.counting, self.k, squares)
-        for other in range(self.k):
-            mass = min(clusters[index].mass, clusters[other].mass)
-            if 0.2 * squares[other] * mass >= least or other == index:  # spares most a division
-                continue
-            cost = self.price(squares[other], clusters[index].mass, clusters[other].mass)
-            if cost < least:
-                least, best = cost, other
-        self.costs[index], self.neighbours[index] = least, best
 
     cdef kf_rows gather(self, int32_t index, Splitter *work, int worker) noexcept nogil:
         """The cluster's sample, as a block of rows."""
@@ -232,12 +207,11 @@ cdef class Survey:
                 break
         self.rows.measure_centers(halves, self.zeros, halves + size, self.zeros, 1, &gap)
         middle = cluster.weight * (weights[0] / (weights[0] + weights[1]))
-        self.gains[index] = self.price(gap, middle, cluster.weight - middle)
+        self.gains[index] = price(self.rows, gap, middle, cluster.weight - middle)
         if self.rows.measure != MANHATTAN:
             self.gains[index] = min(self.gains[index] / max(length, 1e-3), cluster.scatter)
 
     cdef void survey_cluster(self, int32_t index, int worker) noexcept nogil:
-        self.price_merger(index, self.splitters[worker].squares)
         if self.strides[index] != INFINITY:
             self.split(index, self.splitters + worker, worker)
 

@@ -9,24 +9,23 @@ cdef class Slabs:
     cdef const char *points
     cdef int64_t count, slab_bytes
     cdef bint by_products
-    cdef bint by_pairs  # for a few sparse rows, which would not repay transposing wide points
+    cdef bint by_pairs  # for a few rows, which would not repay transposing the points
     cdef int32_t *ids  # for those: 0, 1, 2 and so on, then as many zeros
     cdef char *packed
     cdef kf_norm *norms
     cdef char *scratch
 
     @staticmethod
-    cdef Slabs create(Rows rows, const char *points, int64_t count, int n_threads):
+    cdef Slabs create(Rows rows, const char *points, int64_t count, int n_threads, bint by_pairs):
         cdef Slabs self = Slabs.__new__(Slabs)
-        self.rows, self.points, self.count = rows, points, count
+        self.rows, self.points, self.count, self.by_pairs = rows, points, count, by_pairs
         self.arena = Arena.__new__(Arena)
         # Products pay once a row's work hides its shifting. Its batch has no say in the choice.
-        self.by_products = rows.kernels.transform_by_products != NULL and (
+        self.by_products = not by_pairs and rows.kernels.transform_by_products != NULL and (
             rows.d >= 24 and count * rows.center_item >= 96
         )
         self.slab_bytes = KF_SLAB_CENTERS * (rows.center_bytes + self.by_products * rows.center_item)
         self.norms = rows.room_for_norms(self.arena, count)
-        self.by_pairs = rows.is_sparse and rows.n * rows.work < 4 * rows.d
         if self.by_pairs:
             self.ids = self.arena.counting(2 * count)
             memset(self.ids + count, 0, count * sizeof(int32_t))
@@ -90,7 +89,7 @@ cdef class Slabs:
                 &view, self.ids + k, kf_points(self.points, self.norms), self.ids, k, squares
             )
             for j in range(k):
-                set_value(out, i * k + j, self.rows.center_item, sqrt(squares[j]))
+                set_value(out, i * k + j, self.rows.center_item, self.rows.distance_of(squares[j]))
                 in_range &= squares[j] != DBL_MIN
         return in_range and are_finite(out, n_rows * k, self.rows.center_item)
 
@@ -135,7 +134,8 @@ def transform(Rows rows, centers, out):
     cdef int n_threads = rows.team.size_for(cycles)
     cdef int64_t size = (1 << 17) // (max(<int64_t>rows.work, k) * rows.center_item)
     centers = rows.as_centers(centers)
-    cdef Slabs slabs = Slabs.create(rows, <const char *>address_of(centers), k, n_threads)
+    cdef Slabs slabs = Slabs.create(rows, <const char *>address_of(centers), k, n_threads,
+                                    rows.is_sparse and rows.n * rows.work < 4 * rows.d)
     cdef Transform job = Transform(
         <void *>slabs, <char *>address_of(out), rows.n,
         round_up(clamp(min(size, rows.n // n_threads), 1, 1024), KF_PRODUCT_ROWS),
