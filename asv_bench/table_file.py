@@ -1,6 +1,6 @@
 """From a CSV file to a labelled one: the command beside a pandas and scikit-learn script.
 
-    python -m asv_bench.table_file [--rows N] [--tables decimals customers] [--repeats N]
+    python -m asv_bench.table_file [--rows N] [--tables decimals customers] [--repeats N] [--xlsx]
 
 Each run is a whole process, start-up included. Memory is its peak resident size.
 """
@@ -24,11 +24,12 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
-frame = pd.read_csv(sys.argv[1])
+is_csv = sys.argv[1].endswith(".csv")
+frame = pd.read_csv(sys.argv[1]) if is_csv else pd.read_excel(sys.argv[1], engine="calamine")
 features = frame.drop(columns="id", errors="ignore").select_dtypes("number").dropna()
 model = KMeans({N_CLUSTERS}, random_state=0).fit(StandardScaler().fit_transform(features))
 frame["cluster"] = pd.Series(model.labels_, features.index, "Int32")
-frame.to_csv(sys.argv[2], index=False)
+(frame.to_csv if is_csv else frame.to_excel)(sys.argv[2], index=False)
 """
 
 
@@ -47,12 +48,13 @@ def customers(frame: Any) -> Any:
 TABLES: dict[str, Callable[[Any], Any]] = {
     "decimals": lambda frame: frame.round(4),
     "integers": lambda frame: (frame * 10).astype(int),
+    "short integers": lambda frame: ((frame - 60).abs() * 1.5).astype(int),
     "full precision": lambda frame: frame,
     "customers": customers,
 }
 
 
-def write_table(name: str, n_rows: int, path: Path) -> None:
+def write_table(name: str, n_rows: int, path: str) -> None:
     import numpy as np
     import pandas as pd
 
@@ -60,7 +62,8 @@ def write_table(name: str, n_rows: int, path: Path) -> None:
     means = rng.normal(size=(N_CLUSTERS, N_COLUMNS))
     values = means[rng.integers(N_CLUSTERS, size=n_rows)] + rng.normal(size=(n_rows, N_COLUMNS))
     frame = pd.DataFrame(100 + 15 * values).add_prefix("x")
-    TABLES[name](frame).to_csv(path, index=False)
+    frame = TABLES[name](frame)
+    (frame.to_csv if path.endswith(".csv") else frame.to_excel)(path, index=False)
 
 
 def measure(*arguments: object) -> tuple[float, float]:
@@ -75,8 +78,8 @@ def measure(*arguments: object) -> tuple[float, float]:
     )
 
 
-def race(name: str, n_rows: int, repeats: int, folder: Path) -> dict[str, str]:
-    source, output = folder / f"{name}-{n_rows}.csv", folder / "labelled.csv"
+def race(name: str, n_rows: int, repeats: int, folder: Path, suffix: str) -> dict[str, str]:
+    source, output = folder / f"{name}-{n_rows}.{suffix}", folder / f"labelled.{suffix}"
     if not source.exists():
         # In a process of its own, as a child's peak memory starts at its parent's.
         call = f"write_table({name!r}, {n_rows}, {str(source)!r})"
@@ -103,11 +106,14 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--folder", type=Path, help="keep the generated files here")
+    parser.add_argument("--xlsx", dest="suffix", action="store_const", const="xlsx", default="csv")
     given = parser.parse_args()
     machine.configure(None)
     with tempfile.TemporaryDirectory() as scratch:
         folder = given.folder or Path(scratch)
-        rows = [race(name, given.rows, given.repeats, folder) for name in given.tables]
+        rows = [
+            race(name, given.rows, given.repeats, folder, given.suffix) for name in given.tables
+        ]
     print(f"{given.rows:,} rows of {N_COLUMNS} columns, k = {N_CLUSTERS}")
     print(f"{machine.cpu()}, {machine.n_threads()} threads\n")
     print(markdown.table(list(rows[0]), rows))

@@ -9,7 +9,7 @@ import re
 from zipfile import ZipFile
 
 import numpy as np
-import openpyxl
+import openpyxl.chart
 import pandas as pd
 import pyarrow.parquet
 import pytest
@@ -17,6 +17,7 @@ from customers import NUMERIC, Command, customers, write
 
 import kmeans_fast as kf
 from kmeans_fast.cli import _blocks, _delimited
+from kmeans_fast.tables import _preparation
 
 FRAME, TRUTH = customers()
 INERTIA = kf.TableKMeans(3).fit(FRAME).inertia_
@@ -58,6 +59,10 @@ def with_totals(frame):
     return text(frame) + f"Total,,{sums}{',' * ('cluster' in frame)}\n"
 
 
+def with_note(content, frame, note):
+    return f"{content}\n{note}{',' * 5 * ('cluster' in frame)}\n"
+
+
 # Each writes a frame, so that the labelled frame gives the bytes to expect.
 FORMS = {
     "semicolons": lambda frame: text(frame, sep=";"),
@@ -77,6 +82,18 @@ FORMS = {
     "title": lambda frame: "Customers, 2024\nRows,120\n\n" + text(frame),
     "sep line": lambda frame: "sep=;\n" + text(frame, sep=";"),
     "totals": with_totals,
+    "totals and a note": lambda frame: with_note(with_totals(frame), frame, "Source: a survey"),
+    "averages": lambda frame: text(frame) + f"Mean,,40,5000,4{',' * ('cluster' in frame)}\n",
+    "psql": lambda frame: with_note(text(frame), frame, "(120 rows)"),
+    "sqlcmd": lambda frame: with_line(
+        frame, ",".join(["---"] * 5) + "," * ("cluster" in frame) + "\n", 1
+    ),
+    "stacked index": lambda frame: text(frame.set_axis(frame.index % 40), index=True),
+    "R row numbers": lambda frame: text(
+        frame.drop(columns="id").set_axis(frame.index + 1), sep="\t", index=True, index_label=False
+    ),
+    "kroner": lambda frame: text(frame.assign(income=frame.income.map("{} kr".format))),
+    "minus signs": lambda frame: text(frame.assign(age=frame.age.map("\u2212{}".format))),
     "no header": lambda frame: text(frame, header=False),
     "pandas index": lambda frame: text(frame, index=True),
     "row names": lambda frame: text(frame.rename("r{}".format), index=True),
@@ -125,6 +142,12 @@ def test_stray_bytes_do_not_garble_the_names(run):
     assert run.facts("fit", write("in.csv", content), *FIT)["numeric"][0] == "Größe"
 
 
+def test_the_first_accent_may_come_late(run, monkeypatch):
+    monkeypatch.setattr(_delimited, "SAMPLE_BYTES", 500)
+    write("in.csv", text(FRAME.sort_values("town", ascending=False)), "cp1252")
+    assert "town=Köln" in run.facts("fit", "in.csv", *FIT, "--categorical", "town")["profile"][0]
+
+
 def test_big_endian_text_stays_so(run):
     def save(frame):
         return codecs.BOM_UTF16_BE + text(frame).encode("utf-16-be")
@@ -160,6 +183,11 @@ def test_a_short_row_is_filled_so_that_the_label_is_last(run):
         (text(FRAME.income.map("{:,.0f}".format).to_frame()), "or thousands", "--decimal ."),
         (text(FRAME[NUMERIC].set_axis([400, 410, 420], axis=1)), "Line 1 may", "--header-row 1"),
         (text(with_cell(FRAME[["age"]], "age", "1.006")), "'1.006' at line 72", "--decimal ,"),
+        (
+            text(FRAME[["age", "income"]] / 1000, sep=";", float_format="%.3f").replace("0.0", ""),
+            "or thousands",
+            "--decimal ,",
+        ),
         (text(FRAME[["score"]], sep=";", decimal=","), "Line 1 has fewer", "--separator ;"),
         (text(FRAME[["age"]]) + "Source: a survey\n", "at line 122", "--skip-rows 122"),
         (with_line(FRAME, '1,"Hull,1,2,3\n'), "Line 51 has a quote", None),
@@ -186,6 +214,16 @@ def test_cells_of_any_characters_pass_through(run, seed):
     frame.insert(seed % 2 * 5, "note", [note and f"x{note}" for note in notes])
     out = run.output("fit", write("in.csv", text(frame, lineterminator="\r\n")), *FIT)
     assert out.decode() == text(frame.assign(cluster=TRUTH), lineterminator="\r\n")
+
+
+@pytest.mark.parametrize("options", ["", "--metric cosine", "--trim 0.02", "--categorical town"])
+def test_a_large_table_is_held_in_float32_and_gives_the_same(run, monkeypatch, options):
+    fit = ("fit", write("in.csv", text(FRAME)), *FIT, *options.split(), "--save", "m.json")
+    out, profile = run.output(*fit), run.facts(*fit)["profile"]
+    monkeypatch.setattr(_preparation, "MOST_DOUBLES", 0)
+    assert run.output(*fit) == out == run.output("predict", "m.json", "in.csv")
+    assert run.facts(*fit)["profile"] == [pytest.approx(row) for row in profile]
+    assert kf.load("m.json").cluster_centers_.dtype == np.float32
 
 
 def test_parquet_keeps_its_types(run):
@@ -232,7 +270,7 @@ def test_a_workbook_keeps_its_cells_and_other_sheets(run):
     assert rows[71][1:4] == ["0071", "'=1+1", str(FRAME.age[70])]
 
 
-def test_a_formula_is_read_and_written_as_its_saved_value(run):
+def test_a_formula_is_read_as_its_saved_value_and_kept(run):
     with_cell(FRAME, "age", f"={FRAME.age[70]}").to_excel(
         "raw.xlsx", index=False, engine="openpyxl"
     )
@@ -241,11 +279,55 @@ def test_a_formula_is_read_and_written_as_its_saved_value(run):
             saved.writestr(
                 name, re.sub(rb"<f>(\d+)</f><v ?/>", rb"<f>\1</f><v>\1</v>", raw.read(name))
             )
-    assert "1 formulas" in run.facts("fit", "in.xlsx", *FIT, "-o", "out.xlsx")["notes"][0]
+    run.output("fit", "in.xlsx", *FIT, "-o", "out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").active["C72"].value == f"={FRAME.age[70]}"
     expected = FRAME.assign(cluster=TRUTH)
     pd.testing.assert_frame_equal(
         pd.read_excel("out.xlsx", engine="openpyxl", dtype={"id": str}), expected
     )
+
+
+@pytest.mark.parametrize("prefix", [b"", b"x:"])
+@pytest.mark.parametrize(("beyond", "column"), [("styles", 6), ("formula", 8), ("merged", 9)])
+def test_the_new_column_takes_the_first_free_place_in_a_sheet(run, prefix, beyond, column):
+    with pd.ExcelWriter("raw.xlsx", engine="openpyxl") as writer:
+        FRAME.to_excel(writer, index=False)
+        sheet = writer.book.active
+        sheet.add_chart(openpyxl.chart.BarChart(), "K1")
+        for name in ("F2", "G2", "J3", "F4"):
+            sheet[name].number_format = "0.00"
+        if beyond == "formula":
+            sheet["G5"] = "=1+1"
+        elif beyond == "merged":
+            sheet.merge_cells("G6:H7")
+    path = "xl/worksheets/sheet1.xml"
+    with ZipFile("raw.xlsx") as raw, ZipFile("in.xlsx", "w") as saved:
+        parts = {name: raw.read(name) for name in raw.namelist()}
+        if prefix:  # as .NET programs write
+            parts[path] = re.sub(rb"(</?)", rb"\1x:", parts[path]).replace(b"xmlns=", b"xmlns:x=")
+        for name, part in parts.items():
+            saved.writestr(name, part)
+    run.output("fit", "in.xlsx", *FIT, "-o", "out.xlsx", "--label-name", "=<&>")
+    with ZipFile("out.xlsx") as out:
+        assert [name for name in parts if out.read(name) != parts[name]] == [path]
+    with open("out.xlsx", "rb") as out:  # this reader trusts the sheet's declared extent
+        rows = values_of(openpyxl.load_workbook(out, read_only=True).active)
+    assert [row[column - 1] for row in rows] == [("=<&>", "s"), *((n, "n") for n in TRUTH)]
+
+
+def test_hidden_sheets_and_totals_not_yet_worked_out_are_passed_over(run):
+    with pd.ExcelWriter("in.xlsx", engine="openpyxl") as writer:
+        FRAME.to_excel(writer, index=False)
+        writer.book.active.append([None, None, 0, 0, 0])
+        FRAME[:3].to_excel(writer, sheet_name="Lists")
+        writer.book["Lists"].sheet_state = "hidden"
+    assert run.facts("fit", "in.xlsx", *FIT)["inertia"] == pytest.approx(INERTIA)
+
+
+def test_text_that_looks_like_an_escape_is_escaped_in_a_sheet(run):
+    write("in.csv", text(with_cell(FRAME, "town", "_x0041_\1")))
+    run.output("fit", "in.csv", *FIT, "-o", "out.xlsx")
+    assert b",_x0041_\1," in run.output("fit", "out.xlsx", *FIT)
 
 
 @pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.tsv"])

@@ -53,6 +53,9 @@ def test_defaults_match_a_careful_script(convert):
         ("rare", np.where(np.arange(N) < 24, np.nan, RANDOM.random(N)), None),
         ("paid", RANDOM.integers(10**6, size=N), None),
         ("salary", np.sort(RANDOM.choice(10**6, N, replace=False)), None),
+        ("revenue_to_date", RANDOM.integers(10**4, 10**5, N), None),
+        ("score", RANDOM.permutation(N), None),
+        ("rate", np.where(np.arange(N) % 2, 0.1 + 0.2, 0.3), "constant"),
         ("member", RANDOM.random(N) < 0.5, None),
     ],
 )
@@ -61,6 +64,17 @@ def test_which_columns_are_skipped(convert, name, values, reason):
     assert report.skipped.get(name) == reason
     assert (name in report.numeric) == (reason is None)
     assert name in str(report)
+
+
+def test_row_names_that_pandas_wrote_are_not_clustered():
+    frame = FRAME.set_axis(FRAME.index % 40).reset_index(names="Unnamed: 0")
+    assert kf.TableKMeans(3).fit(frame).report_.numeric == NUMERIC
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_column_has_its_say_in_any_unit(unit):
+    model = kf.TableKMeans(3).fit(FRAME.assign(score=FRAME.score * unit + unit))
+    assert model.inertia_ == pytest.approx(kf.TableKMeans(3).fit(FRAME).inertia_)
 
 
 def test_few_whole_values_are_used_and_named():
@@ -168,6 +182,7 @@ def test_trimmed_rows_and_other_metrics(metric):
         (["$1,200.50", "-$3", "($4.25)"], [1200.5, -3, -4.25]),
         (["1.200,5 €", "3,25 €", "1.000 €"], [1200.5, 3.25, 1000]),
         (["1\u202f200", "1'500", "\u22123"], [1200, 1500, -3]),
+        ([" $1,200 ", " $-   ", " $3.50 "], [1200, 0, 3.5]),
         (["12%", "7.5%", "100 %"], [0.12, 0.075, 1]),
         (["1.234", " 2e3 ", "+.5"], [1.234, 2000, 0.5]),
         (["1,234,567", "1,234", "76,54,321"], [1_234_567, 1234, 7_654_321]),
@@ -199,10 +214,11 @@ def with_cell(column, value):
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [
+        (pd.DataFrame({"x": ["7%", "9%", "8"]}), {}, "'x' has '8' at row 2"),
         (with_cell("income", "unknown"), {}, r"'income' has 'unknown' at row 17.*exclude="),
         (with_cell("income", np.inf), {}, "'income' has 'inf' at row 17"),
         (with_cell("income", "12,5").astype(str), {}, "'income' has '12,5' at row 17"),
-        (with_cell("income", 1e300), {}, "'income' reaches 1e.300"),
+        (FRAME.assign(income=FRAME.income * 1e303), {}, "'income' reaches .*e.30"),
         (with_cell("score", -1), {"weight": "score"}, "weight -1 at row 17"),
         (pd.DataFrame({"x": ["$1", "$2", "€3"]}), {}, "'€3' at row 2"),
         (pd.DataFrame({"x": ["7", "1,200", "3"]}), {}, "'1,200' at row 1.*fraction or thousands"),

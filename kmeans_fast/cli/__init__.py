@@ -12,7 +12,8 @@ from kmeans_fast.cli._commands import Run
 from kmeans_fast.cli._console import tell
 
 # The library's names for options, in its errors.
-FLAGS = {"n_clusters": "-k", "random_state": "--seed", "sample_weight": "weight", "X": "the table"}
+FLAGS = {"n_clusters": "-k", "random_state": "--seed", "trim": "--trim", "tol": "--tol"}
+FLAGS |= {"sample_weight": "--weight", "X": "The prepared table"}
 EXTRA = ("charset_normalizer", "clevercsv", "matplotlib", "openpyxl", "pyarrow", "python_calamine")
 
 

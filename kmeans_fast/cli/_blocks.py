@@ -24,7 +24,7 @@ from kmeans_fast.tables._table import Column, Table
 BLOCK_BYTES = 1 << 20
 MOST_THREADS = 8  # each holds a few blocks
 LF, CR = b"\n\r"
-NARROW_FIRST = (np.int16, np.float32, np.float64)
+NARROW_FIRST = (np.int8, np.int16, np.float32, np.float64)
 Piece = tuple[Block, NDArray[Any], Any]  # with its rows' lines, and their Arrow table
 
 
@@ -57,10 +57,7 @@ class Parser:
         self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
         self.places = range(len(head.columns))
         self.knows_decimal = bool(head.decimal or head.shown_decimal)
-        source.file.seek(source.start)
-        chunks = (
-            np.frombuffer(raw, np.uint8) for raw in iter(lambda: source.file.read(1 << 18), b"")
-        )
+        chunks = (np.frombuffer(raw, np.uint8) for raw in source.chunks(source.start))
         self.most_rows = 1 + sum(int(np.count_nonzero((raw == LF) | (raw == CR))) for raw in chunks)
         spellings = (str.lower, str.upper, str.title, lambda text: text.replace("nan", "NaN"))
         self.blanks = sorted({spell(text) for text in head.blanks for spell in spellings})
@@ -90,7 +87,7 @@ class Parser:
     def read(self) -> tuple[list[Column], NDArray[Any], list[Block]]:
         source, blocks, done = self.source, [], 0
         lines = np.empty(self.most_rows, np.min_scalar_type(source.size))
-        numbers: dict[int, Any] = {at: np.empty(self.most_rows, np.int16) for at in self.numeric}
+        numbers: dict[int, Any] = {at: np.empty(self.most_rows, np.int8) for at in self.numeric}
         texts: dict[int, list[Any]] = {at: [] for at in self.places if at not in numbers}
         for block, own_lines, table in self._pieces():
             blocks.append(block)

@@ -82,9 +82,11 @@ class Run:
         if self.arguments.k is None:
             sweep = self._sweep(model, prepared, end=0.6)
             if sweep.best_k is None:
+                best = sweep.picks.get("silhouette")
+                hint = f" (-k {best} has the best silhouette)" if best else ""
                 raise ValueError(
-                    f"A sweep up to {sweep.ks[-1]} chose no k: {sweep.reason.rstrip('.')}. "
-                    "Give -k to divide the rows anyway; kmeans-fast elbow shows the scores."
+                    f"A sweep chose no k: {sweep.reason.rstrip('.')}. Give -k to divide the rows "
+                    f"anyway{hint}; kmeans-fast elbow shows the scores."
                 )
             model.n_clusters = sweep.best_k
             self.lines.append(
@@ -151,6 +153,8 @@ class Run:
         names = [column.name for column in table.columns]
         wanted = getattr(self.arguments, "label_name", None)
         self.label_name = unused_name(wanted or "cluster", names)
+        if wanted and not wanted.isprintable():
+            raise ValueError(f"{wanted!r} cannot be printed. Give another --label-name.")
         if wanted and wanted in names:
             raise ValueError(f"There is a column {wanted!r} already. Give another --label-name.")
         return table

@@ -23,9 +23,9 @@ from numpy.typing import NDArray
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
 from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
 from kmeans_fast.tables._cells import BLANKS, WORD, read_number
+from kmeans_fast.tables._selection import ID_NAME, words_of
 from kmeans_fast.tables._table import Column
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 1 << 16
 TYPING_ROWS = 200  # these show which columns Arrow may convert
@@ -53,6 +53,7 @@ class Delimited(Source):
         csv.field_size_limit(2**31 - 1)
         self._choose_encoding()
         self.separator = self.arguments.separator or self._sniff()
+        self.doubts_points = self.separator == ";"
         self.skipped = set(self.arguments.skip_rows)
         head = self._read_head()[:TYPING_ROWS]
         self.lines = [record.line for record in head]
@@ -68,13 +69,17 @@ class Delimited(Source):
         self.blocks = [Block(self.start, self.size, self.first_line, len(records), None)]
         return columns_of(self.names, [record.cells for record in records])
 
+    def chunks(self, start: int) -> Iterator[bytes]:
+        """Whole lines, from an offset to the end."""
+        self.file.seek(start)
+        return iter(lambda: self.file.read(SAMPLE_BYTES) + self.file.readline(), b"")
+
     def records(self, start: int, stop: int, line: int) -> Iterator[Record]:
         """Those that begin between two offsets, of which the first is at the start of `line`."""
         taken: list[bytes] = []
 
         def texts() -> Iterator[str]:
-            self.file.seek(start)
-            while chunk := self.file.read(SAMPLE_BYTES) + self.file.readline():
+            for chunk in self.chunks(start):
                 for raw in chunk.splitlines(keepends=True):
                     taken.append(raw)
                     yield raw.decode(self.encoding, "surrogateescape")
@@ -90,7 +95,7 @@ class Delimited(Source):
         except csv.Error as error:
             raise ValueError(
                 f"Line {line} has a quote that does not close at the end of its cell ({error}). "
-                'Close it, and write a quote inside a quoted cell as "".'
+                'Close it, write a quote inside a quoted cell as "", or give --separator.'
             ) from None
 
     def data(self, start: int, stop: int, line: int) -> Iterator[Record]:
@@ -178,15 +183,15 @@ class Delimited(Source):
 
     def _choose_encoding(self) -> None:
         """Afterwards `file` is in an encoding in which ASCII stands for itself."""
-        sample = self.file.read(SAMPLE_BYTES) + self.file.readline(SAMPLE_BYTES)
         self.encoding, self.wide_encoding = self.arguments.encoding, None
         if not self.encoding:
             # Of one line, so that stray bytes further down do not garble the names.
-            line = next((line for line in sample.splitlines() if not line.isascii()), b"")
+            lines = (chunk.splitlines() for chunk in self.chunks(0) if not chunk.isascii())
+            line = next((line for line in next(lines, ()) if not line.isascii()), b"")
             line += b" " * (len(line) % 2)  # for UTF-16's pairs
-            match = from_bytes(line, cp_isolation=ENCODINGS, threshold=np.inf).best()
-            self.encoding = match.encoding if match else "utf_8"
-            if self.encoding == "utf_16" and sample.startswith(codecs.BOM_UTF16_BE):
+            match = from_bytes(line, cp_isolation=["utf_8", "utf_16"], threshold=np.inf).best()
+            self.encoding = match.encoding if match else "cp1252"
+            if self.encoding == "utf_16" and line.startswith(codecs.BOM_UTF16_BE):
                 self.encoding = "utf_16_be"  # so that it is written back in that order
         self.file.seek(0)
         if "a".encode(self.encoding) != b"a":
@@ -219,6 +224,7 @@ class Delimited(Source):
     def _read_head(self) -> list[Record]:
         """Settle the names and where the rows start, and return the first rows."""
         everything = [*islice(self.records(self.start, self.size, 1), HEAD_ROWS)]
+        self.skipped |= {record.line for record in everything[:10] if _is_rule(record.cells)}
         head = [record for record in everything if record.line not in self.skipped]
         self.has_header, line = find_header(
             [record.cells for record in head], [r.line for r in head], self.arguments.header_row
@@ -239,10 +245,21 @@ class Delimited(Source):
         self.n_row_names, spare = 0, width - len(self.names)
         if spare > 0 and all(is_blank(row.cells[-spare:]) for row in rows):
             self.names += [""] * spare
-        elif spare == 1 and all(
-            row.raw[:1] == b'"' or read_number(row.cells[0]) is WORD for row in rows
-        ):  # R writes no header over row names
+        elif spare == 1 and _have_row_names(self.names, rows):
             self.names, self.n_row_names = ["", *self.names], 1
+
+
+def _have_row_names(names: list[str], rows: list[Record]) -> bool:
+    """R writes no header over them. They are quoted, words, or the rows' numbers."""
+    if all(row.cells[0] == str(number) for number, row in enumerate(rows, 1)):
+        # The numbers may instead be the ids, with a cell too many at the other end.
+        return not ID_NAME.search(words_of(names[0])) or rows[0].raw[:1] == b'"'
+    return all(row.raw[:1] == b'"' or read_number(row.cells[0]) is WORD for row in rows)
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """As database clients draw under the names."""
+    return {*"".join(cells).strip()} == {"-"} and "---" in "|".join(cells)
 
 
 def _kind(cell: str) -> type | None:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from kmeans_fast.tables._cells import WORD, Number, as_cell, read_number
+from kmeans_fast.tables._cells import WORD, Cell, Number, as_cell, fold, read_number
 from kmeans_fast.tables._table import Table
 
 Row = Sequence[object]
 HEAD_ROWS = 1000
+TOTALS = re.compile(
+    r"((grand )?totals?|sum|average|mean|median|summe|gesamt(ergebnis)?|mittelwert|moyenne"
+    r"|total g[eé]n[eé]ral|totale|totaal):?"
+)
 
 
 def is_blank(row: Row) -> bool:
@@ -43,9 +48,8 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], given: int | None) ->
     best = max(range(data[0] + 1), key=lambda row: (full[row], n_words[row], blocks[row], -row))
     if n_words[best] > n_numbers[best]:
         return True, lines[best]
-    is_series = _is_series(numbers[best]) and (
-        data[-1] == best or not _is_series(numbers[data[-1]])
-    )
+    stands_out = data[-1] == best or not _is_series(numbers[data[-1]])
+    is_series = stands_out and _is_series(numbers[best])
     if n_words[best] and is_series:
         return True, lines[best]
     if n_words[best] or is_series:
@@ -72,14 +76,35 @@ def _is_series(row: list[Number | None]) -> bool:
     return are_years or values == [0, 1] or len(values) >= (3 if len(steps) == 1 else 8)
 
 
-def ends_in_totals(table: Table) -> bool:
+def not_data_at_end(table: Table) -> str | None:
+    """What the last row holds, if it is not one of the table's own."""
+    if table.n_rows <= 5:
+        return None
+    last = [column.cells(slice(table.n_rows - 1, None))[0] for column in table.columns]
+    filled = [place for place, cell in enumerate(last) if table.number(cell)]
+    if not filled:
+        return None
+    label = last[filled[0]]
+    if (
+        read_number(label) is WORD
+        and label not in table.columns[filled[0]].cells(table.sample)[:-1]
+    ):
+        if TOTALS.fullmatch(fold(label)):
+            return "totals"
+        if filled == [0] and len(last) > 1 and " " in fold(label):
+            return "a footnote"
+    if all(last[place] == 0 for place in filled) and any(
+        table.share_of_numbers(column) < 0.5 for column in table.columns[: filled[0]]
+    ):  # under no name; programs that write formulas save 0 as their value
+        return "totals"
+    return "totals" if _ends_in_sums(table, last) else None
+
+
+def _ends_in_sums(table: Table, row: list[Cell]) -> bool:
     """Whether the last row holds the sums of the others, in most of its columns of numbers."""
     n_sums = n_numbers = 0
-    for column in table.columns:
-        if table.n_rows > 5 and table.share_of_numbers(column) >= 0.5:
-            (last,) = column.cells(slice(table.n_rows - 1, None))
-            if read_number(last) in (None, WORD):
-                continue
+    for column, last in zip(table.columns, row, strict=True):
+        if read_number(last) not in (None, WORD) and table.share_of_numbers(column) >= 0.5:
             try:
                 values = table.read(column).values
             except ValueError:  # it is raised again if the column is used

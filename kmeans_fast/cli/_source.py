@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_fast.cli._arguments import flag
-from kmeans_fast.cli._layout import Row, ends_in_totals
+from kmeans_fast.cli._layout import Row, not_data_at_end
 from kmeans_fast.tables._table import Column, Table
 
 LEFT_OUT = -2  # a row with an empty cell for a label; -1 is a trimmed one
+FOOT_ROWS = 10  # the most totals and footnotes that are looked for
 Reach = Callable[[float], None]
 FORMULA = re.compile(r"\s*([=@]|[+-].*[A-Za-z].*[(!|])", re.DOTALL)
 
@@ -29,6 +30,7 @@ class Source:
     names: list[str]  # as the file has them
     has_header = True
     is_sheet = False  # laid out by a person, perhaps with titles and totals
+    doubts_points = False
     shown_decimal: str | None = None  # by cells that the table holds only as numbers
     lines: Sequence[int] | NDArray[Any]  # where each row of the table is
 
@@ -55,11 +57,12 @@ class Source:
         if not len(self.lines):
             raise ValueError("The file has no rows of data. Export the table again.")
         table = self.table_of(columns, len(self.lines))
-        if self.is_sheet and ends_in_totals(table):
-            self.notes.append(f"Not data: {table.place(table.n_rows - 1)}, which holds totals")
-            table = self.table_of(
-                [column.first(table.n_rows - 1) for column in columns], table.n_rows - 1
-            )
+        for _ in range(FOOT_ROWS * self.is_sheet):
+            if not (what := not_data_at_end(table)):
+                break
+            last = table.n_rows - 1
+            self.notes.append(f"Not data: {table.place(last)}, which holds {what}")
+            table = self.table_of([column.first(last) for column in columns], last)
         return table
 
     def table_of(self, columns: list[Column], n_rows: int) -> Table:
@@ -70,6 +73,7 @@ class Source:
         table = Table(
             columns, n_rows, given.na_values or (), given.decimal, place, flag, self.is_sheet
         )
+        table.doubts_points = self.doubts_points
         if self.shown_decimal:
             table.shown_decimal = self.shown_decimal
         return table
@@ -123,5 +127,5 @@ def write_csv(source: Source, out: BinaryIO, name: str, labels: NDArray[Any], se
 
 
 def with_every_line(labels: NDArray[Any], source: Source) -> NDArray[Any]:
-    """A row of totals is in the file, but not in the table."""
+    """Totals and footnotes are in the file, but not in the table."""
     return np.append(labels, np.full(len(source.lines) - len(labels), LEFT_OUT, labels.dtype))

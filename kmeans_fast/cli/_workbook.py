@@ -1,16 +1,16 @@
-"""xlsx. Calamine reads the values, and openpyxl adds the labels to a copy of the workbook."""
+"""xlsx. Calamine reads the values, and openpyxl writes a new workbook."""
 
 from __future__ import annotations
 
 import datetime
 import math
-import warnings
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from kmeans_fast.cli._arguments import flag
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
@@ -18,6 +18,8 @@ from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
 from kmeans_fast.tables._table import Column
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
+# What XML cannot hold, and text that would be read as an escape.
+ESCAPED = re.compile(r"[\0-\10\13\14\16-\37\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 class Workbook(Source):
@@ -27,7 +29,7 @@ class Workbook(Source):
         try:
             self.book = CalamineWorkbook.from_filelike(self.file)
             self.sheet = self._choose_sheet()
-            self.cells = self._values(self.sheet)
+            self.cells = self.book.get_sheet_by_name(self.sheet).to_python(skip_empty_area=False)
         except CalamineError as error:
             raise ValueError(
                 f"The file is not a whole workbook ({error}). Save it again."
@@ -50,46 +52,20 @@ class Workbook(Source):
             yield [None if cell == "" else _whole(cell) for cell in self.cells[line - 1]]
 
     def write(self, out: BinaryIO, name: str, labels: NDArray[Any]) -> None:
-        from openpyxl import load_workbook
+        from kmeans_fast.cli._sheet_copy import copy_with_column
 
-        self.file.seek(0)
-        with warnings.catch_warnings(action="ignore"):  # of the drawings that it does not keep
-            book = load_workbook(self.file, rich_text=True)
-        self.reach(0.5)
-        n_formulas = 0
-        for sheet in book.worksheets:
-            values = self.cells if sheet.title == self.sheet else self._values(sheet.title)
-            for row, saved in zip(sheet.iter_rows(), values, strict=False):
-                for cell, value in zip(row, saved, strict=False):
-                    # openpyxl would drop a formula's saved result, and other programs read that.
-                    if cell.data_type == "f" and value != "":
-                        n_formulas += 1
-                        _put(cell, value)
-                    elif type(cell.value) is float and float(f"{cell.value:.16g}") != cell.value:
-                        _put(cell, cell.value)
-        if n_formulas:
-            self.notes.append(f"{n_formulas:,} formulas are written as their values")
-        sheet = book[self.sheet]
-        # Formulas with no saved result, and merged cells, can lie beyond the values.
-        beyond = sheet.iter_cols(min_col=len(self.names) + 1)
-        used = [cells[0].column for cells in beyond if any(c.value is not None for c in cells)]
-        merged = [area.max_col for area in sheet.merged_cells.ranges if area.max_row >= self.first]
-        column = max([len(self.names), *used, *merged]) + 1
-        if self.has_header:
-            _put(sheet.cell(self.first, column), name)
-        for line, label in zip(self.lines, labels.tolist(), strict=True):
-            sheet.cell(line, column, None if label == LEFT_OUT else label)
-        book.save(out)
-
-    def _values(self, sheet: str) -> list[list[Any]]:
-        return self.book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        cells: dict[int, int | str] = {self.first: name} if self.has_header else {}
+        labelled = zip(self.lines, labels.tolist(), strict=True)
+        cells |= {line: label for line, label in labelled if label != LEFT_OUT}
+        copy_with_column(self.file, out, self.sheet, len(self.names), cells)
 
     def _choose_sheet(self) -> str:
         names, wanted = self.book.sheet_names, self.arguments.sheet
-        if wanted is None:
-            names = [name for name in names if self.book.get_sheet_by_name(name).height] or names[
-                :1
-            ]
+        if wanted is None and len(names) > 1:
+            sheets = self.book.sheets_metadata
+            shown = (sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
+            filled = [name for name in shown if self.book.get_sheet_by_name(name).height]
+            names = filled or names[:1]
         if wanted in names or (wanted is None and len(names) == 1):
             return str(wanted or names[0])
         raise ValueError(
@@ -124,10 +100,8 @@ def _put(cell: Any, value: Any) -> Any:
     elif value is None or _is_native(value):
         cell.value = value
     else:
-        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
         text = str(value).encode(errors="backslashreplace").decode()
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+        text = ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
         if len(text) > MOST_CHARACTERS:
             raise ValueError(
                 f"The cell that starts {text[:30]!r} is too long for xlsx. Write .csv or .parquet."

@@ -12,7 +12,8 @@ Cell: TypeAlias = str | float
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"})
 TRUTHS = {"true": 1.0, "false": 0.0}
-_UNIT = r"(?:[a-z]{0,2}[$£¥¢₠-₿]|usd|eur|gbp|chf)"
+_UNIT = r"(?:[a-z]{0,2}[$£¥¢₠-₿]|usd|eur|gbp|chf|sek|nok|dkk|pln|czk|kr\.?|zł|kč|lei|rs\.?)"
+_ZERO = re.compile(rf"{_UNIT} *-|- *{_UNIT}")  # in a spreadsheet's accounting format
 _DRESSED = re.compile(
     rf"([+-]?) ?({_UNIT}?) ?([+-]?)([\d.,](?:[\d.,' ]*[\d.,])?)(e[+-]?\d+|) ?({_UNIT}|%|)"
 )
@@ -30,7 +31,7 @@ class Number(NamedTuple):
 
     point: float
     comma: float
-    currency: str = ""
+    unit: str = ""  # a currency or %
 
 
 WORD = Number(math.nan, math.nan)
@@ -62,6 +63,8 @@ def read_number(cell: Cell, blanks: frozenset[str] = BLANKS) -> Number | None:
         return Number(float(text), math.nan)
     if text in TRUTHS:
         return Number(TRUTHS[text], TRUTHS[text])
+    if _ZERO.fullmatch(text):
+        return Number(0.0, 0.0)
     if text[0] == "(" and text[-1] == ")":  # an accountant's minus
         text = "-" + text[1:-1]
     if not (match := _DRESSED.fullmatch(text)):
@@ -76,7 +79,7 @@ def read_number(cell: Cell, blanks: frozenset[str] = BLANKS) -> Number | None:
     )
     if point != point and comma != comma:
         return WORD
-    return Number(point, comma, before or after.strip("%"))
+    return Number(point, comma, before or after)
 
 
 def category_of(cell: Cell, blanks: frozenset[str]) -> str | None:

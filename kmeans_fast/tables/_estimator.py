@@ -196,7 +196,8 @@ class TableKMeans(Model):
                 raise ValueError(
                     f"Two columns are called {name!r}, where the fit had one. Rename the other."
                 )
-        return prepare_again(table, self._features, self.report_.scale, weight, weights)
+        scale, dtype = self.report_.scale, self.cluster_centers_.dtype
+        return prepare_again(table, self._features, scale, dtype, weight, weights)
 
     def _options(self, prepared: Prepared, most_restarts: int = MOST_RESTARTS) -> dict[str, Any]:
         shared = defaults_of(KMeans).keys() - {"n_clusters"}

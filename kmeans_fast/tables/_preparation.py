@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kmeans_fast._types import Matrix, Vector
 from kmeans_fast.tables._report import Report
@@ -16,6 +17,8 @@ from kmeans_fast.tables._table import Column, Table
 
 MOST_CATEGORIES = 200
 BLOCK_VALUES = 1 << 17  # columns are turned into rows in blocks that stay in the cache
+# Above this many values, memory matters more than the digits of a scaled feature past its seventh.
+MOST_DOUBLES = 1 << 23
 BLANK, UNSEEN = -1, -2
 
 
@@ -56,7 +59,7 @@ class Feature:
         return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
     def decode(self, scaled: Vector) -> Vector:
-        values = scaled * self.spread + self.offset
+        values = scaled.astype(np.float64) * self.spread + self.offset
         return np.copysign(np.expm1(np.abs(values)), values) if self.log else values
 
 
@@ -102,11 +105,20 @@ def prepare_to_fit(
             _learn_scale(feature, values[rows], scale, weights)
             if may_be_codes(values[rows]):
                 report.possible_codes.append(feature.name)
-    return Prepared(_matrix(features, data, kept, report), kept, weights, features, report)
+    is_large = table.n_rows * sum(len(feature.names) for feature in features) > MOST_DOUBLES
+    dtype = np.float32 if scale and is_large else np.float64
+    # A fit keeps no copies of a mapped matrix, and reading a file takes longer than they save.
+    X = _matrix(features, data, kept, report, dtype, mapped=is_large and table.library is None)
+    return Prepared(X, kept, weights, features, report)
 
 
 def prepare_again(
-    table: Table, features: list[Feature], scale: str | None, weight: object, weights: Vector | None
+    table: Table,
+    features: list[Feature],
+    scale: str | None,
+    dtype: DTypeLike,
+    weight: object,
+    weights: Vector | None,
 ) -> Prepared:
     report, data = Report(table.n_rows, scale=scale), []
     for feature in features:
@@ -119,7 +131,7 @@ def prepare_again(
             data.append(np.array([*(places.get(name, UNSEEN) for name in names), BLANK])[codes])
     kept = _settle_gaps(features, data, report)
     weights = _settle_weights(table, weight, weights, kept, report)
-    return Prepared(_matrix(features, data, kept, report), kept, weights, features, report)
+    return Prepared(_matrix(features, data, kept, report, dtype), kept, weights, features, report)
 
 
 def _choose(
@@ -232,8 +244,10 @@ def _learn_scale(
             spread = (high - low) or most - least
         else:
             offset = float(np.average(values, weights=weights))
-            deviations = values - offset
-            spread = np.sqrt(np.average(np.square(deviations, out=deviations), weights=weights))
+            shares = values - offset
+            shares /= most - least  # so that their squares neither overflow nor vanish
+            variance = np.average(np.square(shares, out=shares), weights=weights)
+            spread = (most - least) * np.sqrt(variance)
     if not np.isfinite(spread):
         raise ValueError(
             f"Column {feature.name!r} reaches {max(most, -least):g}, which is too large to scale. "
@@ -243,10 +257,17 @@ def _learn_scale(
 
 
 def _matrix(
-    features: list[Feature], data: list[NDArray[Any]], kept: NDArray[np.bool_], report: Report
+    features: list[Feature],
+    data: list[NDArray[Any]],
+    kept: NDArray[np.bool_],
+    report: Report,
+    dtype: DTypeLike,
+    mapped: bool = False,
 ) -> Matrix:
     edges = np.cumsum([0, *(len(feature.names) for feature in features)]).tolist()
-    X = np.empty((np.count_nonzero(kept), edges[-1]))
+    X = np.empty((np.count_nonzero(kept), edges[-1]), dtype)
+    if mapped:
+        X = np.ndarray(X.shape, dtype, mmap.mmap(-1, X.nbytes, access=mmap.ACCESS_COPY))
     report.n_left_out = len(kept) - len(X)
     step, done = max(BLOCK_VALUES // edges[-1], 256), 0
     for start in range(0, len(kept), step):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -19,14 +20,19 @@ ID_NAME = re.compile(
     rf"^id\b|\b({_THING}?id|{_THING} ?(no|nr|number|key|code)|uuid|guid|ssn|sku"
     r"|zip|zipcode|postcode|(zip|post|postal|area) code|plz|(tele)?phone( number| no)?)$"
 )
-SERIAL_NAME = re.compile(rf"\b(no|nr|key)$|^({_THING}|number|index|rownames|unnamed 0)$")
+SERIAL_NAME = re.compile(rf"\b(no|nr|key)$|^({_THING}|number|index|rownames)$")
 DATE_NAME = re.compile(r"^(date|dt)\b|\b(date|datetime|timestamp|dob|at)$")
+# These are quantities even if the table is sorted by them.
+AMOUNT_NAME = re.compile(
+    r"\b(age|amount|balance|cost|count|income|paid|population|price|profit|revenue|salary|sales"
+    r"|score|spend|spent|total|value)( to date)?$"
+)
 LABEL_NAME = re.compile(r"cluster( \d+)?")
 
 
 def reason_to_skip(table: Table, column: Column) -> str | None:
     """None for a column of quantities, even one with stray words, which must then be settled."""
-    words = _words(column.name)
+    words = words_of(column.name)
     if column.kind:
         return column.kind
     if column.values is None:
@@ -50,11 +56,14 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
         is_code = words.split()[-1:] == ["code"] and not may_be_codes(known)
         if (
             is_code
+            or column in table.row_names
             or ID_NAME.search(words)
             or _are_serial(known, words, column is table.columns[0])
         ):
             return "id"
-    return "constant" if not len(strays) and known.min() == known.max() else None
+    # Scaling would make much of 0.1 + 0.2 beside 0.3.
+    is_constant = not len(strays) and math.isclose(known.min(), known.max(), rel_tol=1e-15)
+    return "constant" if is_constant else None
 
 
 def may_be_codes(values: NDArray[Any]) -> bool:
@@ -71,7 +80,7 @@ def known_values(values: NDArray[Any]) -> NDArray[Any]:
     return values[~gaps] if gaps.any() else values
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
@@ -88,11 +97,13 @@ def _are_dates(values: NDArray[Any], words: str) -> bool:
         month, day = np.divmod(values % 10_000, 100)
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
             return True
-    return least >= 10_000 and bool(DATE_NAME.search(words))
+    return least >= 10_000 and bool(DATE_NAME.search(words)) and not AMOUNT_NAME.search(words)
 
 
 def _are_serial(values: NDArray[Any], words: str, is_first: bool) -> bool:
     """No value repeats, where a quantity's would, or the name, order or length is an id's."""
+    if AMOUNT_NAME.search(words):
+        return False
     n, least, most = len(values), float(values.min()), float(values.max())
     span = most - least + 1
     counts = span == n and (np.diff(values) == 1).all()

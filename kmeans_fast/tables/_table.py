@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from kmeans_fast.tables._cells import BLANKS, WORD, Cell, as_cell, category_of, 
 
 SAMPLE_SIZE = 2000
 ALL = slice(None)
+UNNAMED = re.compile(r"\s*|Unnamed: [\d.]+|\.\.\.\d+")
 
 
 class Reading(NamedTuple):
@@ -62,9 +64,13 @@ class Table:
     spell: Callable[[str, Any], str] = keyword  # how this user writes an option
     can_skip_rows: bool = False
     library: str | None = None
+    doubts_points: bool = False  # as among semicolons, where 1.234 is often a whole number
     _readings: dict[Column, Reading] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        # pandas and R write row names first, under no name of their own.
+        unnamed = [*takewhile(lambda column: UNNAMED.fullmatch(column.name), self.columns)]
+        self.row_names = unnamed if len(unnamed) < len(self.columns) else []
         self.named: dict[str, Column] = {}
         self.repeats: dict[str, str] = {}  # the name that each renamed column shared
         for position, column in enumerate(self.columns, 1):
@@ -111,7 +117,7 @@ class Table:
         if len(strays):
             row, more = int(strays[0]), len(strays) - 1
             cell = str(column.cells(slice(row, row + 1))[0])
-            if self.can_skip_rows:  # it may be a row of units, or a footnote
+            if self.can_skip_rows and not more:  # it may be a row of units, or a footnote
                 line = self.place(row).split()[-1]
                 remedy += f", or skip the row with {self.spell('skip_rows', line)}"
             raise ValueError(
@@ -153,12 +159,12 @@ class Table:
         return marks.pop() if len(marks) == 1 else None
 
     def _parse(self, column: Column, usual: str | None) -> tuple[NDArray[Any], str | None]:
-        """Strays become infinite. One decimal mark and one currency serve the whole column."""
+        """Strays become infinite. One decimal mark and one unit serve the whole column."""
         cells = column.cells()
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
         codes = np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
         numbers = [self.number(cell) for cell in places]
-        points, commas, currencies = zip(*(number or WORD for number in numbers), strict=True)
+        points, commas, units = zip(*(number or WORD for number in numbers), strict=True)
         point, comma = np.array(points), np.array(commas)
         lead = int(np.isnan(comma).sum() - np.isnan(point).sum())
         decimal = self.decimal or ("." if lead > 0 else "," if lead < 0 else None)
@@ -167,6 +173,7 @@ class Table:
             texts = [str(cell) for cell, doubt in zip(places, doubtful, strict=True) if doubt]
             # Alone, 1.234 is a fraction. Beside 635, and with no 1.23 anywhere, it may not be.
             in_doubt = (point == comma).any() or "," in "".join(texts)
+            in_doubt = in_doubt or self.doubts_points or not {*units} <= {"", "%"}
             if in_doubt and not (self.shown_decimal or usual):
                 raise ValueError(
                     f"Column {column.name!r} has {texts[0]!r} at "
@@ -175,8 +182,12 @@ class Table:
                 )
         values = comma if decimal == "," else point
         values[np.isnan(values) & [number is not None for number in numbers]] = np.inf
-        if len(units := Counter(filter(None, currencies))) > 1:
-            values[~np.isin(currencies, ["", units.most_common(1)[0][0]])] = np.inf
+        if "%" in units:  # beside 7%, a bare 8 may be either 8% or 800%
+            units = tuple(
+                u or "bare" * (abs(v) > 1) for u, v in zip(units, values.tolist(), strict=True)
+            )
+        if len(counts := Counter(filter(None, units))) > 1:
+            values[~np.isin(units, ["", counts.most_common(1)[0][0]])] = np.inf
         return values[codes], decimal
 
     def _decimal_option(self) -> str:
