@@ -71,12 +71,13 @@ test-aarch64: build/aarch64/site
 		numpy scipy pytest
 	PYTHONPATH=$<:build/aarch64/libraries $(ARM_RUN) $(PYTEST) $(KERNEL_TESTS) $(ARGS)
 
-# Python itself leaks by design. The sanitizers' own memory would fail the tests of peak memory.
+# Python itself leaks by design. The sanitizers' own memory would fail the tests of peak memory,
+# and their slowness the time limit on Ctrl-C.
 test-asan: build/asan/site $(STAMPS)/extra-test
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$(CURDIR)/$< \
 		$(BIN)/python $(PYTEST) --capture=sys --ignore=tests/test_memory.py \
-		--ignore=tests/test_wheel.py $(ARGS)
+		--ignore=tests/test_wheel.py -k 'not (ctrl_c and fit)' $(ARGS)
 
 test-tsan:
 	mkdir -p build/tsan
