@@ -126,7 +126,12 @@ int32_t nearest_by(const kf_rows *given, int32_t n_rows, const Real *points, int
         for (int p = 0; p < count; ++p) {
             labels[first + p] = nearest[p];
             if (costs) costs[first + p] = least[p];
-            if (!safe[p]) unsettled[n_unsettled++] = first + p;
+            // A cost of 0 may have underflowed, unless the row is a copy of its centre.
+            auto is_copy = [&] {
+                return least[p] == 0 && total[p] < Real(infinity) && !reader.is_scaled &&
+                       !__builtin_memcmp(reader.rows[p], points + nearest[p] * d, d * sizeof(Real));
+            };
+            if (!safe[p] && !is_copy()) unsettled[n_unsettled++] = first + p;
         }
     }
     return n_unsettled;

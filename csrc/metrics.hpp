@@ -42,13 +42,15 @@ KF_INLINE auto is_safe_cost(V value) {
 // The distance in float64 with every gap scaled by the largest, so that no term leaves the range.
 template <class Metric, class GapAt>
 double careful_distance(int64_t n_gaps, GapAt gap_at) {
+    int64_t n_equal = 0;  // the usual case, in a loop that needs no chain of maxima
+    for (int64_t j = 0; j < n_gaps; ++j) n_equal += gap_at(j) == 0;
+    if (n_equal == n_gaps) return 0;
     double largest = 0, sum = 0;
     for (int64_t j = 0; j < n_gaps; ++j) {
         const double gap = abs(gap_at(j));
         if (gap != gap) return gap;
         largest = max(gap, largest);
     }
-    if (largest == 0) return 0;
     for (int64_t j = 0; j < n_gaps; ++j) sum += Metric::term(gap_at(j) / largest);
     return largest * Metric::root(sum);
 }

@@ -12,6 +12,7 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._divisive import divide
+from kmeans_fast._options import REFINED
 from kmeans_fast._seeding import METHODS, draw_start
 from kmeans_fast._subsets import Sampler, row_length, wcss_about
 from kmeans_fast._types import Init, Matrix
@@ -70,7 +71,7 @@ def check_batch_options(model: Any) -> BatchOptions:
     size, patience, ratio = model.batch_size, model.max_no_improvement, model.reassignment_ratio
     grows = tol == 0 and is_auto(size) and is_auto(patience) and is_auto(ratio)
     if is_auto(model.n_init):
-        is_careful = isinstance(init, str) and init.endswith(("auto", "k-means++"))
+        is_careful = isinstance(init, str) and init.endswith(("auto", *REFINED))
         n_init = 1 if is_careful else 3
     else:
         n_init = check_count(model.n_init, "n_init", ", or 'auto'")

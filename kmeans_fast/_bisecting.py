@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from kmeans_fast import _core
 from kmeans_fast._batch_options import INITS, check_shared_options, is_auto
 from kmeans_fast._bisection import Tree
+from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution, warn_if_unfinished
 from kmeans_fast._model import Model
@@ -104,6 +105,7 @@ class BisectingKMeans(Model):
         k, options = check_n_clusters(self.n_clusters), self._options()
         rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
         check_enough_rows(k, rows)
+        rows, options, columns = narrow_fit(rows, k, options)
         stream = open_stream(self.random_state, shared_with_user=callable(self.init))
         with Guard(rows.array), Progress(options.verbose) as progress:
             by_size = self.bisecting_strategy == "largest_cluster"
@@ -115,7 +117,9 @@ class BisectingKMeans(Model):
                 raise _core.OutOfRange
         # A leaf can lose all its rows to nearer centres, however many distinct rows there are.
         n_spare = solution.n_empty if solution.wcss == 0 else 0
-        solution = solution._replace(converged=tree.converged, n_empty=n_spare)
+        solution = solution._replace(
+            centers=columns.restore(solution.centers), converged=tree.converged, n_empty=n_spare
+        )
         self._adopt(solution, column_names(X))
         warn_if_unfinished(solution, options, stacklevel=3)
         return self

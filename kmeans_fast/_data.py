@@ -64,7 +64,7 @@ def open_rows(
     cacheable: bool = False,
 ) -> _core.Rows:
     try:
-        return _core.Rows(X, n_threads, weights, wide, metric, trim, cacheable)
+        return _core.Rows(X, n_threads, weights, wide, str(metric), trim, cacheable)
     except _core.RepeatedColumn:
         summed = sum_repeats(X)
     except _core.BadColumn:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from kmeans_fast import _core, _criteria
 from kmeans_fast._choice import Candidate, Choice, choose
+from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import keep_only, rows_to_fit
 from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_data
 from kmeans_fast._engines.lazy import lazy_labels
@@ -162,7 +163,7 @@ def elbow(
 
 def sweep(
     rows: AnyRows,
-    wanted: list[int],
+    wanted: Sequence[int],
     checked: Options,
     options: dict[str, Any],
     gap: bool,
@@ -171,6 +172,8 @@ def sweep(
     check_enough(wanted[-1], rows, "The last of ks")
     if gap and (rows.metric != "euclidean" or rows.trim):
         raise ValueError("gap=True is defined only for Euclidean distance, without trim.")
+    X, d = rows.array, rows.d
+    rows, checked, columns = narrow_fit(rows, wanted[0], checked)
     quiet, seed = checked._replace(verbose=False), draw_seed(open_stream(checked.random_state))
 
     solutions: list[Solution] = []
@@ -188,7 +191,8 @@ def sweep(
         if isinstance(rows, _core.Rows) and rows.trim:
             kept = keep_only(rows, solution.labels >= 0)
         sample = Sample(kept, seed)
-        models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in solutions]
+        restored = (each._replace(centers=columns.restore(each.centers)) for each in solutions)
+        models = [KMeans(len(each.centers), **options)._adopt(each, names) for each in restored]
         if not (isinstance(checked.init, str) or callable(checked.init)):
             for model in models[1:]:  # the given centres suit the first k alone
                 model.init = model.cluster_centers_
@@ -205,7 +209,7 @@ def sweep(
             ),
             "bic": np.array(
                 [
-                    _criteria.bic(each.weights.tolist(), each.wcss, sample.count, rows.d)
+                    _criteria.bic(each.weights.tolist(), each.wcss, sample.count, d)
                     for each in solutions
                 ]
             ),
@@ -221,7 +225,7 @@ def sweep(
     for solution in solutions:  # only now, as a warning would break into the line of progress
         warn_if_unfinished(solution, checked, stacklevel=3)
     weights = rows.given_weights if isinstance(rows, _core.Rows) and rows.trim else None
-    return Sweep(rows.array, weights, models, scores, gap_errors, choice)
+    return Sweep(X, weights, models, scores, gap_errors, choice)
 
 
 def middles(rows: AnyRows, solution: Solution) -> Matrix:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, overload
 
 from numpy.typing import ArrayLike
 
+from kmeans_fast._columns import narrow_fit
 from kmeans_fast._engines import open_data
 from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model
@@ -114,8 +115,9 @@ class KMeans(Model):
     def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         k, options = check_n_clusters(self.n_clusters), check_options(self)
         with open_data(X, sample_weight, self) as rows:
+            rows, options, columns = narrow_fit(rows, k, options)
             solution = fit(rows, k, options)
-        self._adopt(solution, column_names(X))
+        self._adopt(solution._replace(centers=columns.restore(solution.centers)), column_names(X))
         warn_if_unfinished(solution, options, stacklevel=3)
         return self
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Stage(NamedTuple):
     review: AnyReview
 
 
-def grow(rows: AnyRows, ks: list[int], options: Options, seed: int) -> Iterator[Stage]:
+def grow(rows: AnyRows, ks: Sequence[int], options: Options, seed: int) -> Iterator[Stage]:
     """A stage for each k. Ends early at the number of distinct rows."""
     growth = Growth(rows, options, seed)
     stage = growth.hold(fit(rows, ks[0], options))

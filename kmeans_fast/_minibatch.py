@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._batch_options import BatchOptions, check_batch_options
+from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit, vary
 from kmeans_fast._fit import LEAST_TOTAL_SS, Solution, has_distinct_rows, read_solution
 from kmeans_fast._fixed_batches import run_fixed_batches
@@ -173,6 +174,7 @@ class MiniBatchKMeans(Model):
     def _fit(self, X: Data, sample_weight: ArrayLike | None) -> Self:
         options = check_batch_options(self)
         rows = rows_to_fit(X, sample_weight, self.n_threads, self.metric)
+        rows, options, columns = narrow_fit(rows, options.k, options)
         sampler, solution = self._sampler(rows, options), None
         with Guard(rows.array), Progress(bool(self.verbose)) as progress:
             options = options._replace(show=progress.show) if self.verbose else options
@@ -185,6 +187,8 @@ class MiniBatchKMeans(Model):
                 if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
                     raise _core.OutOfRange
         self._keep(means, solution or estimate + rows.blank_weight, column_names(X))
+        self.cluster_centers_ = columns.restore(self.cluster_centers_)
+        self.n_features_in_ = self.cluster_centers_.shape[1]
         self.n_iter_, self.converged_ = -(-n_rows_seen // rows.n), converged
         if not converged and (options.tol or options.max_no_improvement is not None):
             warnings.warn(

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
-from kmeans_fast._data import rows_to_fit, select, vary
+from kmeans_fast._columns import narrow_rows
+from kmeans_fast._data import rows_to_fit, select
 from kmeans_fast._random import open_stream
-from kmeans_fast._types import Data, Labels, Metric, Seed, Stored, Vector
+from kmeans_fast._types import Data, Labels, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_count, check_partition, check_seed
 
 
@@ -69,12 +70,7 @@ def silhouette_score(
 def silhouettes(rows: _core.Rows, labellings: Labels, repeats: bool = False) -> Vector:
     """Every row's silhouette under each labelling: (n_labellings, n_samples)."""
     values = np.empty(labellings.shape)
-    if rows.is_sparse:  # rows take turns as dense points, so empty columns would cost time
-        rows = vary(rows, drop_empty_columns(rows.array))
-    _core.Silhouettes(rows, labellings, int(labellings.max()) + 1, repeats).fill(values)
+    _core.Silhouettes(narrow_rows(rows), labellings, int(labellings.max()) + 1, repeats).fill(
+        values
+    )
     return values
-
-
-def drop_empty_columns(X: Stored) -> Stored:
-    used, columns = np.unique(X.indices, return_inverse=True)
-    return type(X)((X.data, columns, X.indptr), (X.shape[0], max(len(used), 1)))

@@ -174,6 +174,26 @@ def test_a_few_rows_among_many_columns():
     )
 
 
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X: kf.KMeans(5, random_state=0).fit(X),
+        lambda X: kf.KMeans(5, init=np.eye(5, X.shape[1], 7) + X[1:6], metric="cosine").fit(X),
+        lambda X: kf.BisectingKMeans(5, random_state=0).fit(X),
+        lambda X: kf.MiniBatchKMeans(5, random_state=0).fit(X),
+        lambda X: kf.elbow(X, range(2, 6), random_state=0).model(5),
+    ],
+    ids=["KMeans", "given start", "bisecting", "mini-batch", "sweep"],
+)
+def test_empty_columns_change_nothing(fit):
+    X = np.zeros((200, 5000))
+    X[:, 100::125] = thin_blobs(200)
+    dense, thin = fit(X), fit(sparse.csr_array(X))
+    assert_array_equal(thin.labels_, dense.labels_)
+    assert_allclose(thin.cluster_centers_, dense.cluster_centers_, atol=1e-12)
+    assert thin.n_features_in_ == 5000
+
+
 def set_item(at, value):
     def spoil(array):
         array[at] = value

@@ -266,18 +266,35 @@ cdef void measure_task(void *assigner, int64_t block, int worker) noexcept nogil
     (<Assigner>assigner).measure_block(block, worker, False)
 
 
+cdef bint assign_at_once(
+    Rows rows, const char *centers, int32_t k, int32_t *labels, double *costs
+) noexcept:
+    """An Assigner would take longer to make than a small job to do. Returns whether all is done."""
+    cdef int32_t[1024] unsettled
+    cdef kf_rows block = rows.block(0, 0)
+    return (
+        rows.n <= 1024 and not rows.is_sparse and rows.measure != COSINE
+        and rows.screen_for(k, 1, 2, costs != NULL) == PLAIN
+        and not rows.kernels.nearest(&block, rows.n, centers, k, labels, costs, unsettled)
+    )
+
+
 def assign(Rows rows, centers, labels, costs=None):
     """Fill `labels`, and `costs` if given, for centres of the rows' centre type."""
     cdef int32_t k = len(centers)
     centers = rows.as_centers(centers)
     cdef const char *center_data = <const char *>address_of(centers)
     cdef double *out = <double *>(NULL if costs is None else address_of(costs))
-    cdef Assigner assigner = Assigner.create(rows, k, <int32_t *>address_of(labels), False, out)
+    cdef int32_t *label_data = <int32_t *>address_of(labels)
+    cdef double cycles = rows.n * (k + 8) * (rows.work + 8) / 8 + k * rows.d
+    if cycles < 2 * WORK_PER_THREAD and assign_at_once(rows, center_data, k, label_data, out):
+        return
+    cdef Assigner assigner = Assigner.create(rows, k, label_data, False, out)
     if assigner.screen != PLAIN:  # which meets every centre, and so finds a bad one by itself
         if not are_finite(center_data, k * rows.d, rows.center_item):
             rows.team.raise_cause()
         rows.fix_frame(center_data, k)
-    if rows.n * (k + 8) * (rows.work + 8) / 8 + k * rows.d < BRIEF_WORK:
+    if cycles < BRIEF_WORK:
         assigner.assign(center_data, NULL, 1)
     else:
         with nogil:

@@ -237,10 +237,12 @@ cdef class Engine:
         weights = rows.weights
         if rows.trim:
             weights = (self.view_labels() >= 0) * (1.0 if weights is None else weights)
-        whole = Engine(Rows(rows.array, rows.n_threads, weights, metric=rows.metric), 1)
-        whole.start(self.center_array[:1])
-        whole.lloyd(1, 0)
-        return whole.wcss()
+        kept = Rows(rows.array, rows.n_threads, weights, metric=rows.metric)
+        labels, center = np.zeros(rows.n, "i4"), empty_array((1, rows.d), rows.dtype)
+        update(kept, labels, center, empty_array(1))
+        costs = empty_array(rows.n)
+        assign(kept, center, labels, costs)
+        return weighted_sum(<double *>address_of(costs), (<Rows>kept).weight_data, rows.n)
 
     def copy_centers(self):
         return self.center_array.copy()

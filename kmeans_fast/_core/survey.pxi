@@ -49,13 +49,15 @@ cdef class Survey:
         cdef int32_t k = sums.k
         self.rows, self.sums, self.arena, self.centers, self.k = rows, sums, arena, centers, k
         # More features need more rows, or noise passes for a direction to split along.
-        self.sample_size = min(
-            64 + 4 * rows.d, 1024 if rows.is_sparse else 256, 8 + <int64_t>((1 << 19) / rows.work),
-            8 + 4 * rows.n // k,
-        )
+        self.sample_size = min(64 + 4 * rows.d, 256, 8 + 4 * rows.n // k)
+        if not rows.is_sparse:  # the sample is copied
+            self.sample_size = min(self.sample_size, 8 + (24 << 20) // rows.center_bytes)
         self.capacity = min(rows.n, 2 * self.sample_size)
         cdef double n_pairs = 16.0 * min(rows.n, k * <int64_t>self.sample_size)
         self.n_threads = min(k, rows.team.size_for(n_pairs * (rows.d + 16) / 8))
+        cdef int64_t n_dense = 0 if rows.is_sparse else self.capacity
+        cdef int64_t room = (24 << 20) + (rows.n * rows.row_bytes // 4 if rows.cacheable else 0)
+        self.n_threads = min(self.n_threads, max(room // (n_dense * rows.center_bytes + 1), 2))
         self.counting = arena.counting(self.capacity)
         self.zeros = <int32_t *>arena.zeros(self.capacity, sizeof(int32_t))
         self.strides = arena.doubles(k)
@@ -65,7 +67,6 @@ cdef class Survey:
         self.samples = <int64_t *>arena.take(<int64_t>k * self.capacity, sizeof(int64_t))
         self.n_samples = arena.ints(k)
         self.splitters = <Splitter *>arena.take(self.n_threads, sizeof(Splitter))
-        cdef int64_t n_dense = 0 if rows.is_sparse else self.capacity
         cdef int64_t n_sparse = self.capacity - n_dense
         cdef int worker
         for worker in range(self.n_threads):

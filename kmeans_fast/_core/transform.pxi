@@ -24,7 +24,7 @@ cdef class Slabs:
         self.by_products = not by_pairs and rows.kernels.transform_by_products != NULL and (
             rows.d >= 24 and count * rows.center_item >= 96
         )
-        self.slab_bytes = KF_SLAB_CENTERS * (rows.center_bytes + self.by_products * rows.center_item)
+        self.slab_bytes = KF_SLAB_CENTERS * (rows.d + self.by_products) * rows.center_item
         self.norms = rows.room_for_norms(self.arena, count)
         if self.by_pairs:
             self.ids = self.arena.counting(2 * count)
@@ -134,8 +134,9 @@ def transform(Rows rows, centers, out):
     cdef int n_threads = rows.team.size_for(cycles)
     cdef int64_t size = (1 << 17) // (max(<int64_t>rows.work, k) * rows.center_item)
     centers = rows.as_centers(centers)
-    cdef Slabs slabs = Slabs.create(rows, <const char *>address_of(centers), k, n_threads,
-                                    rows.is_sparse and rows.n * rows.work < 4 * rows.d)
+    cdef bint by_pairs = rows.is_sparse and rows.n * rows.work < 4 * rows.d
+    by_pairs |= k <= 8 and rows.center_bytes > 1 << 19  # a slab would be many times the centres
+    cdef Slabs slabs = Slabs.create(rows, <char *>address_of(centers), k, n_threads, by_pairs)
     cdef Transform job = Transform(
         <void *>slabs, <char *>address_of(out), rows.n,
         round_up(clamp(min(size, rows.n // n_threads), 1, 1024), KF_PRODUCT_ROWS),

@@ -27,7 +27,7 @@ cdef class Trimmer:
 
     cdef void run(self, const int32_t *nearest, int32_t *labels) noexcept nogil:
         """Copy the labels, with -1 for the rows that are set aside."""
-        cdef double room = self.find_cut(0.8 * self.cut), cut = self.cut
+        cdef double room = self.find_cut(0.8 * (self.cut or self.sample_cut())), cut = self.cut
         cdef int64_t row
         memcpy(labels, nearest, self.rows.n * sizeof(int32_t))
         for row in range(self.rows.n):
@@ -37,6 +37,15 @@ cdef class Trimmer:
                 room -= self.rows.weight(row)
             if self.costs[row] > cut or room >= 0:
                 labels[row] = -1
+
+    cdef double sample_cut(self) noexcept nogil:
+        """A cost that somewhat more rows exceed than can be set aside."""
+        cdef int64_t size = min(self.rows.n, 4096), i
+        cdef int64_t place = <int64_t>(max(1 - 2 * self.rows.trim - 0.01, 0) * size)
+        for i in range(size):
+            self.values[i] = self.costs[i * self.rows.n // size]
+        nth_element(self.values, self.values + place, self.values + size)
+        return self.values[place]
 
     cdef double find_cut(self, double guess) noexcept nogil:
         """Among the costs above `guess`, if it is there. Returns the budget left at the cut."""

@@ -15,6 +15,7 @@ from kmeans_fast import _core
 from kmeans_fast._types import Labels, Matrix, Stored, Vector
 from kmeans_fast._validation.copying import CountThreads, copy_rows, one_thread
 from kmeans_fast._validation.frames import frame_to_array, is_dask
+from kmeans_fast._validation.options import MOST_CLUSTERS
 from kmeans_fast._validation.refusals import check_finite, place
 from kmeans_fast._validation.sparse import check_places, is_sparse, to_csr
 
@@ -179,6 +180,8 @@ def check_width(X: Stored, centers: Matrix, name: str) -> None:
             f"X has {X.shape[1]} features, but {name} has {centers.shape[1]}. "
             "Give both the same columns, in the same order."
         )
+    if len(centers) > MOST_CLUSTERS:
+        raise ValueError(f"{name} has {len(centers)} rows. The limit is {MOST_CLUSTERS} clusters.")
 
 
 def check_start(values: Any, rows: _core.Rows, n_clusters: int, name: str) -> Matrix:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -74,7 +74,11 @@ def is_number(value: Any) -> bool:
     return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
 
 
-def check_ks(values: Any) -> list[int]:
+def check_ks(values: Any) -> Sequence[int]:
+    if isinstance(values, range) and values and values.step > 0:  # too long a one is not walked
+        check_n_clusters(values[0], "ks[0]")
+        check_n_clusters(values[-1], "The last of ks")
+        return values
     if not isinstance(values, Iterable):
         raise ValueError(
             f"ks is {values!r}. Give the numbers of clusters to try, such as range(1, 11)."

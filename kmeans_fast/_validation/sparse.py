@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from kmeans_fast._types import Stored
 
-MOST_COLUMNS = 2**31 - 1
+MOST_ROWS_OR_COLUMNS = 2**31 - 1
 
 
 def is_sparse(values: Any) -> bool:
@@ -24,10 +24,10 @@ def is_sparse(values: Any) -> bool:
 
 def to_csr(matrix: Any, name: str) -> Stored:
     """A new CSR object, which shares the arrays of `matrix` if that is one already."""
-    if matrix.shape[1] > MOST_COLUMNS:
+    if max(matrix.shape) > MOST_ROWS_OR_COLUMNS:
         raise ValueError(
-            f"{name} has {matrix.shape[1]} columns, and at most {MOST_COLUMNS} are supported. "
-            "Drop the empty ones."
+            f"{name} has shape {matrix.shape}, and a sparse matrix may have at most "
+            f"{MOST_ROWS_OR_COLUMNS} rows and columns. Drop the empty ones."
         )
     matrix = copy(matrix)
     if matrix.format in ("coo", "csr", "csc") and matrix.data.ndim != 1:
