@@ -65,6 +65,8 @@ class Sweep:
         Why, in one line.
     """
 
+    _weights: Vector | None = None  # of the rows, kept only if trimming needs them
+
     def __init__(
         self,
         X: Stored,

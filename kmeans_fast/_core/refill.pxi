@@ -10,10 +10,13 @@ cdef int refill_empty(Assigner assigner, Sums sums, int32_t *labels) except -1 w
     cdef double *costs = arena.doubles(rows.n)
     cdef double noise = 4 * rows.resolution * rows.resolution
     cdef Farness *heap = <Farness *>arena.take(rows.n, sizeof(Farness))
-    cdef int64_t *taken = <int64_t *>arena.take(sums.k, sizeof(int64_t))
-    cdef char *copies = <char *>arena.take(2, rows.center_bytes)
-    cdef int64_t n_heap = 0, n_taken = 0, row, other
-    cdef int32_t empty = 0
+    cdef double *taken_costs = arena.doubles(sums.k)
+    cdef char *taken = <char *>arena.take(sums.k, rows.center_bytes)
+    cdef kf_norm *norms = rows.room_for_norms(arena, sums.k)
+    cdef int64_t n_heap = 0, row
+    cdef int32_t empty = 0, n_taken = 0, other, first = 0
+    cdef double gap
+    cdef kf_rows view
     cdef Cluster *donor
     with nogil:
         assigner.measure(costs)
@@ -34,23 +37,18 @@ cdef int refill_empty(Assigner assigner, Sums sums, int32_t *labels) except -1 w
             if donor.n_weighted_rows < 2:
                 continue
             # A copy of a row already taken would only leave another cluster empty.
-            other = n_taken - 1
-            while other >= 0 and costs[taken[other]] == costs[row] and rows_differ(
-                rows, taken[other], row, copies
-            ):
+            view, other, gap = rows.block(row, 0), n_taken - 1, INFINITY
+            while other >= 0 and taken_costs[other] == costs[row] and gap > noise:
+                rows.kernels.distances(&view, &first, kf_points(taken, norms), &other, 1, &gap)
                 other -= 1
-            if other >= 0 and costs[taken[other]] == costs[row]:
+            if gap <= noise:
                 continue
+            rows.copy_row(row, taken + n_taken * rows.center_bytes)
+            rows.points(taken + n_taken * rows.center_bytes, 1, norms + n_taken * rows.is_sparse)
             donor.n_weighted_rows -= 1
             assigner.relabel(row, empty)
-            labels[row], taken[n_taken] = empty, row
+            labels[row], taken_costs[n_taken] = empty, costs[row]
             n_taken += 1
             empty += 1
         sums.follow_labels()
     return 0
-
-
-cdef bint rows_differ(Rows rows, int64_t row, int64_t other, char *copies) noexcept nogil:
-    rows.copy_row(row, copies)
-    rows.copy_row(other, copies + rows.center_bytes)
-    return memcmp(copies, copies + rows.center_bytes, rows.center_bytes) != 0

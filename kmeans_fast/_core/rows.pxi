@@ -122,7 +122,7 @@ cdef class Rows(Source):
         """With few centres or few rows, a screen's transposing and packing do not pay."""
         cdef double even_k = min(0.8 + 0.6 * sqrt(self.d), 6.5) * (1.6 if measured else 1)
         cdef double excess = self.n * (k - even_k) * (self.center_bytes / 32.0 + 3)  # cycles
-        return excess < 4000 + 8 * k * self.d and not self.is_sparse
+        return excess < 4000 + 25 * k * self.d and not self.is_sparse
 
     cdef int fix_frame(self, const void *points, int64_t n_points) except -1:
         """Fit the frame to `points`, or else to the rows, unless it is fixed already.

@@ -65,7 +65,7 @@ cdef class Sums:
 
     cdef void plan_shards(self) noexcept nogil:
         cdef int64_t wanted = min(
-            <int64_t>(self.rows.n * (self.rows.work + 16)) // 120_000 + (self.rows.n * (self.rows.work + 16) > 100_000),
+            <int64_t>(self.rows.n * (self.rows.work + 16)) // 100_000 + 1,
             <int64_t>(self.rows.n * self.rows.work) // (32 * self.rows.d * self.k),
             max(2, (1 << 20) // self.shard_stride), MOST_SHARDS,
         )
