@@ -1,4 +1,4 @@
-"""Race kmeans_fast against other libraries and print one Markdown table.
+"""Race kmeans_fast against other libraries and print Markdown tables.
 
 A ratio is the fastest peer's time over ours, through the public call. WCSS is recomputed in
 float64 over all rows; for the cosine and manhattan tasks it is their own objective. The quick task
@@ -14,7 +14,7 @@ from statistics import fmean, geometric_mean
 
 import numpy as np
 
-from . import markdown, race, trials, workloads
+from . import cluster, markdown, race, trials, workloads
 from .benchmarks.synthetic import SYNTAX
 from .entrants import OURS
 from .race import Job, Race
@@ -37,6 +37,7 @@ PEERS = {
     "quick": ["scikit-learn", "faiss", "superkmeans"],
     "bisect": ["scikit-learn"],
 }
+TASKS = [*PEERS, "dask"]
 # Below this many rows the time is call overhead, so only peers that validate input set the ratio.
 _FEW_ROWS = 200
 _BARE_PEERS = ("faiss", "superkmeans")  # which take no sparse rows either
@@ -142,7 +143,7 @@ def _task_rows(heats: list[_Heat], all_entrants: bool) -> Iterator[dict[str, str
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m asv_bench.compare", description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument(
         "--workloads",
         nargs="+",
@@ -156,6 +157,8 @@ def main() -> int:
     )
     race.add_arguments(parser)
     options = parser.parse_args()
+    races_dask = "dask" in options.tasks
+    options.tasks = [task for task in options.tasks if task != "dask"]
     try:
         chosen = {task: workloads.select(options.workloads, task) for task in options.tasks}
     except ValueError as error:
@@ -172,7 +175,11 @@ def main() -> int:
     rows: list[dict[str, str]] = []
     for task in options.tasks:
         rows += _task_rows([_Heat(results, task, w) for w in chosen[task]], options.all_entrants)
-    return results.report(markdown.table([*_COLUMNS, *PEERS["lloyd"]], rows, n_text_columns=3))
+    status = results.report(markdown.table([*_COLUMNS, *PEERS["lloyd"]], rows, n_text_columns=3))
+    if races_dask:  # on a cluster and shapes of its own
+        print(flush=True)
+        cluster.main(["--no-overhead"])
+    return status
 
 
 if __name__ == "__main__":

@@ -7,16 +7,16 @@ from typing import Literal, Self
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import INITS, check_shared_options, is_auto
-from kmeans_fast._bisection import Tree
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution, warn_if_unfinished
 from kmeans_fast._model import Model
 from kmeans_fast._options import MOST_ITERATIONS, Options
 from kmeans_fast._progress import Progress
+from kmeans_fast._quick.bisection import Tree
+from kmeans_fast._quick.options import INITS, check_shared_options, is_auto
+from kmeans_fast._quick.subsets import assigned
 from kmeans_fast._random import open_stream
-from kmeans_fast._subsets import assigned
 from kmeans_fast._types import Data, Init, Metric, Seed
 from kmeans_fast._validation import (
     Guard,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from kmeans_fast import _core
 from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Indices, Matrix, Stored, Vector
@@ -24,6 +26,7 @@ from kmeans_fast._validation import (
 
 # Multiply-adds below which one thread is quickest, so the cores need not even be counted.
 SMALL_JOB = 20_000
+VALUES_PER_THREAD = 1 << 19  # with fewer, sharing a copy out gains nothing
 
 
 def rows_to_fit(
@@ -90,10 +93,28 @@ def vary(rows: _core.Rows, X: Stored = None, **changes: Any) -> _core.Rows:
 
 def select(rows: _core.Rows, chosen: Indices | slice, **changes: Any) -> _core.Rows:
     """Some of the rows, with their weights."""
-    by_index = rows.is_sparse or isinstance(chosen, slice)
-    X = rows.array[chosen] if by_index else rows.array.take(chosen, axis=0)
+    X = rows.array[chosen] if rows.is_sparse or isinstance(chosen, slice) else copy_of(rows, chosen)
     weights = None if rows.given_weights is None else rows.given_weights[chosen]
     return vary(rows, X, **{"weights": weights} | changes)
+
+
+def copy_of(rows: _core.Rows, chosen: Indices) -> Stored:
+    n_parts = min(rows.n_threads, len(chosen) * rows.d // VALUES_PER_THREAD)
+    if n_parts < 2:
+        return rows.array.take(chosen, axis=0)
+    X = np.empty((len(chosen), rows.d), rows.array.dtype)
+
+    def copy_part(index: int) -> None:
+        part = slice(len(X) * index // n_parts, len(X) * (index + 1) // n_parts)
+        rows.array.take(chosen[part], 0, X[part], "clip")  # the default mode would use a buffer
+
+    _core.run_side_by_side(copy_part, n_parts, n_parts)
+    return X
+
+
+def heaviest_row(rows: _core.Rows) -> Matrix:
+    """A start for a single cluster."""
+    return rows.take([0 if rows.weights is None else int(rows.weights.argmax())])
 
 
 def keep_only(rows: _core.Rows, kept: Any) -> _core.Rows:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_fast import _core, _criteria
-from kmeans_fast._choice import Candidate, Choice, choose
+from kmeans_fast import _core
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import keep_only, rows_to_fit
 from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_data
@@ -17,13 +16,15 @@ from kmeans_fast._engines.lazy import lazy_labels
 from kmeans_fast._engines.spread import unsupported
 from kmeans_fast._estimator import KMeans
 from kmeans_fast._fit import Solution, warn_if_unfinished
-from kmeans_fast._gap import gap_statistic, pick_by_gap
-from kmeans_fast._growth import grow
 from kmeans_fast._options import Options, check_options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._sample import Sample
 from kmeans_fast._steps import nearest_centers
+from kmeans_fast._sweep import criteria
+from kmeans_fast._sweep.choice import Candidate, Choice, choose
+from kmeans_fast._sweep.gap import gap_statistic, pick_by_gap
+from kmeans_fast._sweep.growth import grow
+from kmeans_fast._sweep.sample import Sample
 from kmeans_fast._types import Data, Indices, Matrix, Stored, Vector
 from kmeans_fast._validation import (
     Guard,
@@ -81,7 +82,7 @@ class Sweep:
         self.ks: Indices = np.array(list(self._models))
         self.wcss: Vector = np.array([model.inertia_ for model in models])
         self.scores, self.gap_errors = scores, gap_errors
-        self.picks = {name: _criteria.pick(name, self.ks, score) for name, score in scores.items()}
+        self.picks = {name: criteria.pick(name, self.ks, score) for name, score in scores.items()}
         if gap_errors is not None:
             self.picks["gap"] = pick_by_gap(self.ks, scores["gap"], gap_errors)
         self.best_k, self.reason = choice
@@ -183,7 +184,7 @@ def sweep(
     with guard(rows), Progress(checked.verbose) as progress:
         for solution, engine, review in grow(rows, wanted, quiet, seed + 1):
             solutions.append(solution._replace(labels=NO_LABELS))
-            rivals = _criteria.closest_rivals(solution.centers, review.radii, rows.metric)
+            rivals = criteria.closest_rivals(solution.centers, review.radii, rows.metric)
             candidates.append(Candidate(middles(rows, solution), solution.sizes, *rivals))
             progress.show(
                 f"k = {engine.k} ({len(solutions)} of {len(wanted)}): WCSS {solution.wcss:.7g}"
@@ -203,15 +204,15 @@ def sweep(
         similarity = [candidate.similarity.mean() for candidate in candidates]
         # With a cluster for every row these scores are perfect or zero, whatever the data.
         comparable = (found > 1) & (found < sample.count)
-        silhouettes = _criteria.sampled_silhouettes(sample, [each.centers for each in solutions])
+        silhouettes = criteria.sampled_silhouettes(sample, [each.centers for each in solutions])
         scores = {
-            "elbow": _criteria.bends(found, wcss),
-            "calinski_harabasz": _criteria.calinski_harabasz(
+            "elbow": criteria.bends(found, wcss),
+            "calinski_harabasz": criteria.calinski_harabasz(
                 found, wcss, solutions[0].total_ss, sample.count
             ),
             "bic": np.array(
                 [
-                    _criteria.bic(each.weights.tolist(), each.wcss, sample.count, d)
+                    criteria.bic(each.weights.tolist(), each.wcss, sample.count, d)
                     for each in solutions
                 ]
             ),

@@ -15,7 +15,7 @@ from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_engi
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._refine import refine
+from kmeans_fast._refinement.swaps import refine
 from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import BatchOptions, check_batch_options
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit, vary
 from kmeans_fast._fit import LEAST_TOTAL_SS, Solution, has_distinct_rows, read_solution
-from kmeans_fast._fixed_batches import run_fixed_batches
-from kmeans_fast._growing_batches import run_growing_batches, settled_start
 from kmeans_fast._model import CENTERS, Model
 from kmeans_fast._progress import Progress
+from kmeans_fast._quick.fixed_batches import run_fixed_batches
+from kmeans_fast._quick.growing_batches import run_growing_batches, settled_start
+from kmeans_fast._quick.options import BatchOptions, check_batch_options
+from kmeans_fast._quick.running_means import RunningMeans
+from kmeans_fast._quick.subsets import Sampler, assigned
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._running_means import RunningMeans
 from kmeans_fast._seeding import warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
-from kmeans_fast._subsets import Sampler, assigned
 from kmeans_fast._types import Data, Init, Labels, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_enough_rows, check_start, column_names
 

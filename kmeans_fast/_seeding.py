@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
-from kmeans_fast._data import keep_only, rows_to_fit, vary
+from kmeans_fast._data import heaviest_row, keep_only, rows_to_fit, vary
 from kmeans_fast._engines import AnyRows, Spread
 from kmeans_fast._engines.spread import unsupported
 from kmeans_fast._exceptions import ConvergenceWarning
@@ -198,7 +198,7 @@ def find_inliers(rows: _core.Rows) -> _core.Rows:
     k-means++ seeks out the farthest rows, and a row that holds a centre is never trimmed.
     """
     engine = _core.Engine(rows, 1)
-    engine.start(rows.take([0 if rows.weights is None else int(rows.weights.argmax())]))
+    engine.start(heaviest_row(rows))
     engine.lloyd(INLIER_ITERATIONS, 1e-2)
     return keep_only(rows, engine.view_labels() >= 0)
 

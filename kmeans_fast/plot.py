@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_fast._criteria import LOWER_IS_BETTER
 from kmeans_fast._projection import Plane
 from kmeans_fast._silhouette import silhouette_samples
+from kmeans_fast._sweep.criteria import LOWER_IS_BETTER
 from kmeans_fast._types import Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
     check_count,

@@ -6,7 +6,8 @@ from sklearn import cluster
 from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
-from kmeans_fast import BisectingKMeans, _bisection, reference
+from kmeans_fast import BisectingKMeans, reference
+from kmeans_fast._quick import bisection
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -45,8 +46,8 @@ def test_wcss_is_no_higher_than_scikit_learns_on_average(d, k):
 def test_a_split_in_place_equals_a_split_of_a_copy(monkeypatch):
     X, weights = blobs(200, 3, 8, spread=0.05)[0], np.arange(200.0) % 4
     copied = BisectingKMeans(8).fit(X, sample_weight=weights)
-    monkeypatch.setattr(_bisection, "MOST_VALUES", 0)
-    monkeypatch.setattr(_bisection, "MOST_COPIED", 0)
+    monkeypatch.setattr(bisection, "MOST_VALUES", 0)
+    monkeypatch.setattr(bisection, "MOST_COPIED", 0)
     in_place = BisectingKMeans(8).fit(X, sample_weight=weights)
     assert same_partition(copied.labels_, in_place.labels_)
     assert in_place.inertia_ == pytest.approx(copied.inertia_)

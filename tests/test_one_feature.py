@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmeans_fast as kf
-from kmeans_fast._one_feature import splice
+from kmeans_fast._refinement.one_feature import splice
 
 VALUES = {
     "uniform": lambda rng, n: rng.random(n),

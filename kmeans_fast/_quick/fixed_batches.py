@@ -7,12 +7,12 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import BatchOptions
-from kmeans_fast._data import vary
-from kmeans_fast._growing_batches import settled_start
+from kmeans_fast._data import heaviest_row, vary
+from kmeans_fast._quick.growing_batches import settled_start
+from kmeans_fast._quick.options import BatchOptions
+from kmeans_fast._quick.running_means import Outcome, RunningMeans
+from kmeans_fast._quick.subsets import Sampler, assigned
 from kmeans_fast._random import draw_seed
-from kmeans_fast._running_means import Outcome, RunningMeans
-from kmeans_fast._subsets import Sampler, assigned, heaviest_row
 
 
 def run_fixed_batches(sampler: Sampler, options: BatchOptions) -> Outcome:

@@ -7,29 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import select, vary
+from kmeans_fast._data import select
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Indices, Matrix, Random, Vector
 
 MOST_VALUES = 1 << 22  # in a sample that could do with fewer
-VALUES_PER_THREAD = 1 << 19  # with fewer, sharing a copy out gains nothing
 
 
 def gather(
     rows: _core.Rows, chosen: Indices, weights: Vector | None = None, cacheable: bool = True
 ) -> _core.Rows:
     """A copy of some rows, with `weights` in place of their own."""
-    n_parts = min(rows.n_threads, len(chosen) * rows.d // VALUES_PER_THREAD)
-    if rows.is_sparse or n_parts < 2:
-        return select(rows, chosen, weights=weights, cacheable=cacheable)
-    X = np.empty((len(chosen), rows.d), rows.array.dtype)
-
-    def copy_part(index: int) -> None:
-        part = slice(len(X) * index // n_parts, len(X) * (index + 1) // n_parts)
-        rows.array.take(chosen[part], 0, X[part], "clip")  # the default mode would use a buffer
-
-    _core.run_side_by_side(copy_part, n_parts, n_parts)
-    return vary(rows, X, weights=weights, cacheable=cacheable)
+    return select(rows, chosen, weights=weights, cacheable=cacheable)
 
 
 def row_length(rows: _core.Rows) -> float:
@@ -85,11 +74,6 @@ def assigned(rows: _core.Rows, centers: Matrix) -> _core.Engine:
     engine.start(centers)
     engine.lloyd(0, 0)
     return engine
-
-
-def heaviest_row(rows: _core.Rows) -> Matrix:
-    """A start for a single cluster."""
-    return rows.take([0 if rows.weights is None else int(rows.weights.argmax())])
 
 
 def wcss_about(rows: _core.Rows, centers: Matrix) -> float:

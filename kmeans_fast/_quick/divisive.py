@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._refine import merge, promising_swaps
+from kmeans_fast._data import heaviest_row
+from kmeans_fast._quick.subsets import assigned
+from kmeans_fast._refinement.swaps import merge, promising_swaps
 from kmeans_fast._steps import nearest_centers, weigh
-from kmeans_fast._subsets import assigned, heaviest_row
 from kmeans_fast._types import Matrix, Vector
 
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits

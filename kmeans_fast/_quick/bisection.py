@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._batch_options import rough_size
-from kmeans_fast._data import vary
-from kmeans_fast._growth import OUTLYING
+from kmeans_fast._data import heaviest_row, vary
 from kmeans_fast._options import Options
+from kmeans_fast._quick.options import rough_size
+from kmeans_fast._quick.subsets import MOST_VALUES, assigned, gather, row_length
 from kmeans_fast._seeding import draw_start
-from kmeans_fast._subsets import MOST_VALUES, assigned, gather, heaviest_row, row_length
+from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Indices, Matrix, Random
 
 # By default a split ends when an iteration gains less than both of these shares: of the cluster's

@@ -9,8 +9,8 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import select
-from kmeans_fast._sample import Sample
 from kmeans_fast._silhouette import silhouettes
+from kmeans_fast._sweep.sample import Sample
 from kmeans_fast._types import Indices, Matrix, Vector
 
 SILHOUETTE_ROWS = 1000

@@ -17,10 +17,10 @@ from kmeans_fast._engines import (
     take_review,
 )
 from kmeans_fast._fit import Solution, fit, read_solution
-from kmeans_fast._incumbent import Incumbent
 from kmeans_fast._options import Options
 from kmeans_fast._random import draw_seed
-from kmeans_fast._refine import merge, refine, swap_by_estimates
+from kmeans_fast._refinement.incumbent import Incumbent
+from kmeans_fast._refinement.swaps import merge, refine, swap_by_estimates
 from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 

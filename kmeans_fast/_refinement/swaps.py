@@ -1,4 +1,4 @@
-"""Ways out of the local minimum that Lloyd's iteration stops in."""
+"""Refinement, and its first stage: swaps that estimates say will pay."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._incumbent import Incumbent
-from kmeans_fast._one_feature import optimal_centers
 from kmeans_fast._options import Options
-from kmeans_fast._random_swaps import swap_at_random
+from kmeans_fast._refinement.incumbent import Incumbent
+from kmeans_fast._refinement.one_feature import optimal_centers
+from kmeans_fast._refinement.random_swaps import swap_at_random
 from kmeans_fast._types import Matrix, Vector
 
 # A swap is worth trying if its split gains this share of what its merger costs: the iterations

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._growth import grow
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._projection import axis_sample, principal_axes
+from kmeans_fast._sweep.growth import grow
 from kmeans_fast._types import Indices, Vector
 
 N_REFERENCES = 20

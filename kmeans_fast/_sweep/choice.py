@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_fast._sample import Sample
+from kmeans_fast._sweep.sample import Sample
+from kmeans_fast._sweep.valleys import Valleys
 from kmeans_fast._types import Indices, Matrix, Vector
-from kmeans_fast._valleys import Valleys
 
 SIGNIFICANT = 3.5  # standard errors; so many because k-means seeks out the chance gaps in noise
 DEEP = 6.0  # needed where the curve has no bend to back the valleys

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._divisive import divide
 from kmeans_fast._options import REFINED
+from kmeans_fast._quick.divisive import divide
+from kmeans_fast._quick.subsets import Sampler, row_length, wcss_about
 from kmeans_fast._seeding import METHODS, draw_start
-from kmeans_fast._subsets import Sampler, row_length, wcss_about
 from kmeans_fast._types import Init, Matrix
 from kmeans_fast._validation import (
     check_choice,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._incumbent import Incumbent
+from kmeans_fast._refinement.incumbent import Incumbent
 from kmeans_fast._types import Indices, Matrix, Vector
 
 # The budget is in passes over the rows, never in seconds, so that a seed repeats.

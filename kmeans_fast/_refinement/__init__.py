@@ -1,0 +1,1 @@
+"""Ways out of the local minimum that Lloyd's iteration stops in."""

@@ -1,0 +1,1 @@
+"""The parts of `elbow`: growing the solutions, scoring them, and choosing one."""
