@@ -47,7 +47,7 @@ class BuildWithKernels(build_ext):
         """Python 3.15 prefers a suffix that names the platform, which 3.11 would not import."""
         if IS_ABI3:
             return os.path.join(*fullname.split(".")) + ".abi3.so"
-        return super().get_ext_filename(fullname)
+        return str(super().get_ext_filename(fullname))  # type: ignore[no-untyped-call]
 
     def compile_module(self, extension: Extension) -> str:
         module = Extension(extension.name, [MODULE], language="c++")
