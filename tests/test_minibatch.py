@@ -53,6 +53,19 @@ def test_tiny_far_groups_get_centres(d, seed):
     assert same_partition(MiniBatchKMeans(8, random_state=seed).fit_predict(rows), truth)
 
 
+@pytest.mark.parametrize("k", [2, 3, 5])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_group_gets_a_centre_though_its_own_cluster_must_merge(k, seed):
+    """Every other group lies nearest to the first, which also holds the far rows."""
+    rng = np.random.default_rng(seed)
+    groups = np.vstack([np.zeros(4), np.diag([10, 12, 14, 16])])[:k]
+    rows = groups[rng.integers(k, size=60_000)] + rng.normal(size=(60_000, 4))
+    far = rng.choice(len(rows), 2, replace=False)
+    rows[far] = -10_000
+    labels = MiniBatchKMeans(k, random_state=seed).fit_predict(rows)
+    assert_array_equal(np.flatnonzero(labels == labels[far[0]]), np.sort(far))
+
+
 def test_weights_of_many_magnitudes_are_served_as_well_as_by_a_full_fit():
     rng = np.random.default_rng(0)
     rows, weights = rng.normal(size=(30_000, 5)), rng.lognormal(0, 8, 30_000)
@@ -147,6 +160,13 @@ def test_a_stream_may_mix_types():
     assert model.cluster_centers_.dtype == np.float32
     model.partial_fit(X + 1).partial_fit((X + 2).astype(np.float32))
     assert_allclose(model.cluster_centers_[0], X.mean(axis=0) + 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("n", [4000, 500_000])
+def test_a_sparse_float32_batch_gives_its_mean(n):
+    rows = np.random.default_rng(0).random((n, 2)) < 0.9
+    model = MiniBatchKMeans(1).partial_fit(sparse.csr_array(rows, dtype=np.float32))
+    assert_allclose(model.cluster_centers_[0], rows.mean(axis=0), rtol=1e-4)
 
 
 def test_a_refused_batch_leaves_the_model_as_it_was():

@@ -64,12 +64,29 @@ def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
     """Centres for groups too light for a survey to sample, or None if none deserves one."""
     engine, rescued = assigned(coreset, centers), None
     for _ in range(MOST_RESCUES):
-        if (centers_after := swapped(engine, far_splits(engine))) is None:
+        splits = far_splits(engine)
+        centers_after = swapped(engine, splits)
+        if centers_after is None and (centers_after := split_then_merged(engine, *splits)) is None:
             break
         engine.move(centers_after)
         engine.lloyd(1, 0)
         rescued = engine.copy_centers()
     return rescued
+
+
+def split_then_merged(engine: _core.Engine, gains: Vector, halves: Matrix) -> Matrix | None:
+    """The best split, then the cheapest merger, which unlike a swap's may take in one half."""
+    if engine.n_empty or not gains.max() > engine.survey()[1].min():
+        return None
+    larger = assigned(engine.rows, np.vstack([engine.copy_centers(), halves[gains.argmax(), 1]]))
+    if larger.n_empty:
+        return None
+    larger.update_once()
+    _, costs, _, heirs = larger.survey()
+    centers, freed = larger.copy_centers(), int(costs.argmin())
+    merge(centers, larger.cluster_weights(), freed, heirs[freed])
+    centers[freed] = centers[-1]
+    return None if engine.k in (freed, heirs[freed]) else centers[:-1]
 
 
 def far_splits(engine: _core.Engine) -> tuple[Vector, Matrix]:

@@ -56,11 +56,13 @@ class GrowingBatches:
         """An engine on all the rows, or on the last batch if no labels are wanted."""
         rows, options = self.rows, self.options
         centers, sample = choose_start(self.sampler, options)
-        limits, size = None, 0
+        limits, size, foretold = None, 0, math.inf
         for batch in () if sample is rows else self.batches(sample):
             engine = assigned(batch, centers)
             self.improve(engine, LEAST_STEPS, limits is None or is_surprised(engine, limits))
             centers, limits, size = engine.copy_centers(), plausible_scatter(engine), batch.n
+            # Far rows that a batch leaves without a centre raise its limits, and so hide there.
+            foretold = min(foretold, float(limits @ engine.cluster_weights()) / size)
         if limits is None:
             return self.improve(assigned(rows, centers), 2 * LEAST_STEPS, must_swap=True)
         is_rough = size < self.enough or engine.n_empty
@@ -68,7 +70,8 @@ class GrowingBatches:
             return engine
         del engine, sample, batch
         engine = assigned(rows, centers)
-        if is_surprised(engine, limits):
+        wcss = engine.wcss() - rows.blank_weight
+        if is_surprised(engine, limits) or wcss > foretold * self.sampler.total_weight:
             self.rescue(engine, size)
         return self.improve(engine, 1, must_swap=False) if is_rough or engine.n_empty else engine
 

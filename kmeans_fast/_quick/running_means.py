@@ -14,6 +14,7 @@ from kmeans_fast._types import Labels, Matrix, Vector
 
 REASSIGNMENT_RATIO, REASSIGNMENT_PERIOD = 0.01, 10  # scikit-learn's; the period in rows per cluster
 WORTH_A_CENTER = 0.1  # of an average cluster's WCSS, if the centre's removal would cost that
+MOST_ROWS_BY_ENTRIES = 4096  # as those are summed in the centres' type, where rounding builds up
 
 
 @dataclass
@@ -37,7 +38,7 @@ class RunningMeans:
         won = np.bincount(labels, batch.weights, k)
         self.weights = self.weights + won
         rates = 1 / (self.weights + (won == 0))  # the share of its centre that a unit of weight has
-        if batch.is_sparse and batch.metric != "cosine":
+        if batch.is_sparse and batch.metric != "cosine" and batch.n <= MOST_ROWS_BY_ENTRIES:
             self.centers = blend_entries(self.centers, batch, labels, 1 - won * rates, rates)
         else:
             self.centers = blend_means(self.centers, batch, labels, won * rates)
@@ -86,7 +87,7 @@ def blend_means(centers: Matrix, batch: _core.Rows, labels: Labels, shares: Vect
 def blend_entries(
     centers: Matrix, batch: _core.Rows, labels: Labels, kept: Vector, rates: Vector
 ) -> Matrix:
-    """The same for sparse rows, whose dense means would take longer than all else."""
+    """The same for a few sparse rows, whose dense means would take longer than all else."""
     X, counts = batch.array, np.diff(batch.array.indptr)
     moved = centers * kept.astype(centers.dtype)[:, None]
     places = np.repeat(labels.astype(np.int64) * batch.d, counts) + X.indices
