@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from typing import Any, Literal, Self
 
@@ -90,6 +91,7 @@ class MiniBatchKMeans(Model):
     running_weights_: Vector
     reassignment_seed_: int
     n_rows_unchecked_: int
+    _is_streamed = False  # whether `partial_fit` came last
 
     def __init__(
         self,
@@ -132,7 +134,12 @@ class MiniBatchKMeans(Model):
         return self.labels_ if self.compute_labels else self.predict(X)
 
     def outlier_scores(self, X: Data) -> Vector:
-        """As in `KMeans`. It needs the sizes of the clusters, which come with the labels."""
+        """As in `KMeans`. A stream's clusters are tiny by their running weights alone."""
+        if self._is_streamed:  # the last batch may hold few of the clusters
+            whole = copy.copy(self)
+            whole.cluster_weights_ = self.running_weights_
+            whole.cluster_sizes_ = np.full(len(self.running_weights_), np.iinfo(np.int64).max)
+            return Model.outlier_scores(whole, X)
         if hasattr(self, "cluster_centers_") and not hasattr(self, "labels_"):
             raise ValueError("outlier_scores needs cluster sizes. Fit with compute_labels=True.")
         return super().outlier_scores(X)
@@ -166,7 +173,7 @@ class MiniBatchKMeans(Model):
                 self._keep(means, read_solution(assigned(rows, means.centers), 0), names)
             else:
                 self._keep(means, wcss + rows.blank_weight, names)
-        self.n_iter_, self.converged_ = 1, False
+        self.n_iter_, self.converged_, self._is_streamed = 1, False, True
         if self.verbose:
             print(f"Step {means.n_steps}: batch inertia {self.inertia_:.10g}")
         return self
@@ -190,6 +197,7 @@ class MiniBatchKMeans(Model):
         self.cluster_centers_ = columns.restore(self.cluster_centers_)
         self.n_features_in_ = self.cluster_centers_.shape[1]
         self.n_iter_, self.converged_ = -(-n_rows_seen // rows.n), converged
+        self._is_streamed = False
         if not converged and (options.tol or options.max_no_improvement is not None):
             warnings.warn(
                 f"Mini-batch k-means had not converged after max_iter={options.max_iter} passes "

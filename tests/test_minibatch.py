@@ -169,6 +169,16 @@ def test_a_sparse_float32_batch_gives_its_mean(n):
     assert_allclose(model.cluster_centers_[0], rows.mean(axis=0), rtol=1e-4)
 
 
+@pytest.mark.parametrize("compute_labels", [True, False])
+def test_outlier_scores_of_a_stream_do_not_rest_on_its_last_batch(compute_labels):
+    rows = np.vstack([X, np.full((1, 5), 100)])
+    model = MiniBatchKMeans(7, compute_labels=compute_labels, random_state=0)
+    model.partial_fit(rows).partial_fit(rows[:1])
+    usual = model.cluster_centers_[np.unique(model.predict(X))]
+    assert len(usual) == 6
+    assert_allclose(model.outlier_scores(rows) ** 2, reference.assign(rows, usual)[1])
+
+
 def test_a_refused_batch_leaves_the_model_as_it_was():
     frame = pd.DataFrame(X, columns=list("abcde"))
     model = MiniBatchKMeans(6, random_state=0).partial_fit(frame)
