@@ -76,10 +76,8 @@ def rings() -> Case:
 def outliers() -> Case:
     X, truth = groups([(0, 0), (6, 0), (3, 5), (10, 45)], [1, 1, 1, 4], [100, 100, 100, 4])
     truth[truth == 3] = -1
-    distances = np.linalg.norm(X - np.median(X, axis=0), axis=1)
-    kept = distances < 4 * np.median(distances)
-    fixed = np.where(kept, cluster(X, 3, kept), -1)
-    return Case("outliers", "give far rows no weight", X, truth, cluster(X, 3), fixed)
+    fixed = kf.KMeans(3, trim=0.02, random_state=0).fit_predict(X)
+    return Case("outliers", "trim the farthest rows", X, truth, cluster(X, 3), fixed)
 
 
 def recovered(truth: Array, labels: Array) -> float:
