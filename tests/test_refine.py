@@ -115,3 +115,20 @@ def test_n_iter_agrees_with_the_warning_when_refinement_runs_out_of_iterations()
         refined = kf.KMeans(12, random_state=70, max_iter=12).fit(X)
     assert plain.n_iter_ < refined.n_iter_ == 12
     assert refined.inertia_ < plain.inertia_
+
+
+def test_a_far_group_wins_a_centre_from_the_cluster_that_holds_it():
+    """No swap can do this with two clusters, as the one to split is also the one to merge."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2040, 2)) + np.repeat(
+        [[0, 0], [10, 0], [10, 60]], [1000, 1000, 40], axis=0
+    )
+    best = reference.lloyd(X, [[5, 0], [10, 60]]).inertia
+    missed = {
+        refine: sum(
+            kf.KMeans(2, refine=refine, random_state=seed).fit(X).inertia_ > 1.001 * best
+            for seed in range(40)
+        )
+        for refine in (None, "auto")
+    }
+    assert missed[None] > missed["auto"] == 0

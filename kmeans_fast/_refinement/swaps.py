@@ -55,9 +55,14 @@ def swap_by_estimates(best: Incumbent) -> None:
         if gain:
             gains, costs, halves, neighbours = engine.survey()
             weights = engine.cluster_weights()
-            swaps = list(promising_swaps(gains.tolist(), costs.tolist(), neighbours.tolist()))
+            gain_list, cost_list = gains.tolist(), costs.tolist()
+            swaps = list(promising_swaps(gain_list, cost_list, neighbours.tolist()))
         if not swaps:
-            return
+            is_hopeful = gain and max(gain_list) > PROMISING * min(cost_list)
+            regrouping = regrouped(best, weights, gains, halves) if is_hopeful else None
+            if regrouping is None or not (gain := best.challenge(regrouping)):
+                return
+            continue
         sure = [swap for swap in swaps if swap.is_sure] if gain else []
         centers = best.centers.copy()
         for split, freed, heir, _ in sure or [swaps.pop(0)]:
@@ -67,6 +72,34 @@ def swap_by_estimates(best: Incumbent) -> None:
             swaps.remove(sure[0])
         gain = best.challenge(centers)
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
+
+
+@np.errstate(all="ignore")
+def regrouped(
+    best: Incumbent, weights: list[float], gains: Vector, halves: Matrix
+) -> Matrix | None:
+    """The best split with one half given to another cluster, if that is sure to pay.
+
+    With few clusters, a far group's own may be the only one that is cheap to merge.
+    """
+    if best.engine.rows.metric != "euclidean":
+        return None
+    pair, masses = halves[split := int(gains.argmax())], np.array(weights)
+    squares = np.square(np.subtract(best.centers, pair[:, None], dtype=float)).sum(axis=2)
+    near, far = np.sqrt(squares[:, split]).tolist()
+    if not (0 < near < np.inf and 0 < far < np.inf):
+        return None
+    parts = np.array([[far], [near]]) * (masses[split] / (near + far))  # the centre is their mean
+    shares = parts / (parts + masses)
+    costs = squares * (shares * masses)
+    costs[:, split] = np.inf
+    side, heir = divmod(int(costs.argmin()), len(masses))
+    if not costs[side, heir] < gains[split]:
+        return None
+    centers = best.centers.copy()
+    centers[heir] += shares[side, heir] * (pair[side] - centers[heir])
+    centers[split] = pair[1 - side]
+    return centers
 
 
 def merge(centers: Matrix, weights: list[float] | Vector, freed: int, heir: int) -> None:
