@@ -57,6 +57,10 @@ int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slab
             copy_dense<Real>(block, picks + r, 1, rows + r * d);
             sq_lengths[r] = shift_row(rows + r * d, static_cast<const Real *>(block->origin), d);
         }
+        // The next rows are fetched a little with each tile.
+        const char *next =
+            static_cast<const char *>(block->data) + (start + count) * block->row_bytes;
+        const int64_t share = product_rows * block->row_bytes / ((k + 2 * n - 1) / (2 * n));
         for (int64_t first = 0; first < k; first += 2 * n) {
             const int64_t lane = first % KF_SLAB_CENTERS;
             const Real *columns =
@@ -65,6 +69,8 @@ int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slab
             int n_close = 0;
             for (int top = 0; top < count; top += product_rows) {
                 Vec<Real> dots[product_rows][2];
+                prefetch(next, share);
+                next += share;
                 dot_products(rows + top * d, d, columns, dots);
                 for_each<product_rows, 2>([&](int r, int v) __attribute__((always_inline)) {
                     const int size = min<int64_t>(n, k - first - v * n);

@@ -65,7 +65,8 @@ cdef class Seeder:
         cdef Arena arena = Arena()
         cdef int64_t n = rows.n, index, side
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
-        self.screen = rows.screen_for(n_trials, k - 1, rechecks=0.4)
+        # Asked as for several passes, since the direct kernel of a single one bounds no gains.
+        self.screen = rows.screen_for(n_trials, k - 1 + (k == 2), rechecks=0.4)
         if self.screen == KF_BYTES and not rows.keeps_codes:
             self.screen = KF_SHORTS
         rows.prepare(self.screen)

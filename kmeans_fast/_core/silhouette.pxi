@@ -55,6 +55,7 @@ cdef class Silhouettes:
         self.sums = self.arena.doubles(n_threads * self.n_sums * SLAB)
         self.scratch_bytes = (d + STREAM_ROWS) * SLAB * self.rows.center_item
         self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
+        self.rows.fix_frame(NULL, n)
         self.slabs = <void **>self.arena.take(n_threads, sizeof(void *))
         self.held_slabs = [
             Slabs.create(self.rows, self.scratch + worker * self.scratch_bytes, SLAB, 1, False)
@@ -62,7 +63,6 @@ cdef class Silhouettes:
         ]
         for worker in range(n_threads):
             self.slabs[worker] = <void *>self.held_slabs[worker]
-        self.rows.fix_frame(NULL, n)
         with nogil:
             self.rows.team.run(silhouette_task, <void *>self, ceil_div(n, SLAB), n_threads)
 

@@ -24,6 +24,9 @@ cdef class Slabs:
         self.by_products = not by_pairs and rows.kernels.transform_by_products != NULL and (
             rows.d >= 24 and count * rows.center_item >= 96
         )
+        if self.by_products:
+            rows.fix_frame(points, count)
+            self.by_products = not rows.whole.n_dominant  # most pairs would be measured again
         self.slab_bytes = KF_SLAB_CENTERS * (rows.d + self.by_products) * rows.center_item
         self.norms = rows.room_for_norms(self.arena, count)
         if self.by_pairs:
@@ -142,8 +145,6 @@ def transform(Rows rows, centers, out):
         round_up(clamp(min(size, rows.n // n_threads), 1, 1024), KF_PRODUCT_ROWS),
         k * rows.center_item,
     )
-    if slabs.by_products:
-        rows.fix_frame(slabs.points, k)
     if cycles + 2 * KF_SLAB_CENTERS * rows.d < BRIEF_WORK:
         run_transform(slabs, &job, n_threads)
     else:
