@@ -15,8 +15,9 @@ KF_INLINE void four_costs(const RowReader<Real, 4> &reader, CenterOf center_of, 
     Vec<Real, N> sums[Centers][4] = {};
     auto add = [&](int64_t j, auto... count) __attribute__((always_inline)) {
         for_each<4, Centers>([&](int p, int c) __attribute__((always_inline)) {
-            sums[c][p] += Metric::term(reader.template values<N>(p, j, count...) -
-                                       load_as<Real, N>(center_of(c, p) + j, count...));
+            sums[c][p] =
+                Metric::add_term(sums[c][p], reader.template values<N>(p, j, count...) -
+                                                 load_as<Real, N>(center_of(c, p) + j, count...));
         });
     };
     auto add_all = [&]() __attribute__((always_inline)) {
@@ -112,7 +113,7 @@ int32_t nearest_by(const kf_rows *given, int32_t n_rows, const Real *points, int
                 __builtin_prefetch(next + at);
             four_costs<Metric, Real, N>(reader, [&](int c, int) { return pair[c]; }, d, two);
             KF_UNROLL for (int c = 0; c < 2; ++c) {
-                nearest = two[c] < least ? Mask{} + (center + c) : nearest;
+                nearest = two[c] < least ? Mask{} + min(center + c, k - 1) : nearest;
                 least = min(two[c], least);
                 total += two[c];
             }

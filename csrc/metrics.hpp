@@ -12,6 +12,10 @@ struct Euclidean {
         return gap * gap;
     }
     template <class V>
+    static KF_INLINE V add_term(V sum, V gap) {
+        return add_square(sum, gap);
+    }
+    template <class V>
     static KF_INLINE V root(V sum) {
         return sqrt(sum);
     }
@@ -23,6 +27,10 @@ struct Manhattan {
     template <class V>
     static KF_INLINE V term(V gap) {
         return abs(gap);
+    }
+    template <class V>
+    static KF_INLINE V add_term(V sum, V gap) {
+        return sum + abs(gap);
     }
     template <class V>
     static KF_INLINE V root(V sum) {

@@ -10,6 +10,8 @@
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define KF_INLINE inline __attribute__((always_inline))
@@ -211,6 +213,33 @@ template <class V>
 KF_INLINE V abs(V value) {
     using Bits = decltype(value < value);
     return V(Bits(value) & ~Bits(-V{}));
+}
+
+// sum + value * value, rounded alike wherever it is inlined. Left to itself, a compiler may fuse
+// the two in one place and not in another.
+template <class V>
+KF_INLINE V add_square(V sum, V value) {
+    [[maybe_unused]] constexpr bool is_single = sizeof(sum[0]) == 4;
+#if defined(__FMA__)
+    if constexpr (sizeof(V) == 16) return _mm_fmadd_ps(value, value, sum);
+    if constexpr (sizeof(V) == 32 && is_single) return _mm256_fmadd_ps(value, value, sum);
+    if constexpr (sizeof(V) == 32 && !is_single) return _mm256_fmadd_pd(value, value, sum);
+#if defined(__AVX512F__)
+    if constexpr (sizeof(V) == 64 && is_single) return _mm512_fmadd_ps(value, value, sum);
+    if constexpr (sizeof(V) == 64 && !is_single) return _mm512_fmadd_pd(value, value, sum);
+#endif
+#elif defined(__aarch64__)
+    if constexpr (is_single) {
+        return vfmaq_f32(sum, value, value);
+    } else {
+        const float64x2_t low = {value[0], value[1]}, high = {value[2], value[3]};
+        const float64x2_t first = vfmaq_f64(float64x2_t{sum[0], sum[1]}, low, low),
+                          second = vfmaq_f64(float64x2_t{sum[2], sum[3]}, high, high);
+        return V{first[0], first[1], second[0], second[1]};
+    }
+#else
+    return sum + rounded(value * value);
+#endif
 }
 
 // One bit for each lane of a comparison.

@@ -94,3 +94,15 @@ def test_more_centres_than_16_bits_can_number():
     labels, squares = kf.assign(centers[rows] + np.float32(0.25), centers)
     np.testing.assert_array_equal(labels, rows)
     np.testing.assert_array_equal(squares, 0.25**2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 8, 33])
+def test_copies_of_a_centre_tie_exactly_wherever_they_stand(dtype, d, every_isa):
+    """The direct kernel measures centres in pairs, and must round both as the recheck does."""
+    X = np.random.default_rng(0).normal(size=(4001, d)).astype(dtype)
+    by_screen = kf.assign(X[1:], X[[0] * 40])
+    for k in (1, 2, 3):
+        labels, squares = kf.assign(X[1:], X[[0] * k])
+        assert not labels.any()
+        np.testing.assert_array_equal(squares, by_screen[1])
