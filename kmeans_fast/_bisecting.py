@@ -6,16 +6,15 @@ from typing import Literal, Self
 
 from numpy.typing import ArrayLike
 
-from kmeans_fast import _core
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit
-from kmeans_fast._fit import LEAST_TOTAL_SS, has_distinct_rows, read_solution, warn_if_unfinished
+from kmeans_fast._engines import assigned
+from kmeans_fast._fit import read_solution, refuse_underflow, warn_if_unfinished
 from kmeans_fast._model import Model
 from kmeans_fast._options import MOST_ITERATIONS, Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._quick.bisection import Tree
 from kmeans_fast._quick.options import INITS, check_shared_options, is_auto
-from kmeans_fast._quick.subsets import assigned
 from kmeans_fast._random import open_stream
 from kmeans_fast._types import Data, Init, Metric, Seed
 from kmeans_fast._validation import (
@@ -113,8 +112,7 @@ class BisectingKMeans(Model):
                 rows, options._replace(show=progress.show), stream, by_size, is_auto(self.tol)
             )
             solution = read_solution(assigned(rows, tree.grow(k)), tree.n_iter)
-            if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
-                raise _core.OutOfRange
+            refuse_underflow(rows, solution)
         # A leaf can lose all its rows to nearer centres, however many distinct rows there are.
         n_spare = solution.n_empty if solution.wcss == 0 else 0
         solution = solution._replace(

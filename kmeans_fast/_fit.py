@@ -56,8 +56,7 @@ def fit(rows: AnyRows, k: int, options: Options) -> Solution:
             best = reduce(keep_better, side_by_side(rows, k, runs, options))
         else:
             best = reduce(keep_better, in_turn(rows, k, runs, options))
-        if best.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, best.labels):
-            raise _core.OutOfRange
+        refuse_underflow(rows, best)
     return best
 
 
@@ -145,13 +144,21 @@ def keep_better(best: Solution, other: Solution) -> Solution:
     return best if np.array_equal(renamed[other.labels], best.labels) else other
 
 
+def refuse_underflow(rows: AnyRows, solution: Solution) -> None:
+    """Rows that differ, yet have no scatter, have lost it to underflow."""
+    if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
+        raise _core.OutOfRange
+
+
 def has_distinct_rows(rows: AnyRows, labels: Labels) -> bool:
     """Rows of one direction are alike for cosine, whatever rounding makes of their lengths."""
     if isinstance(rows, Spread):
         return rows.has_distinct_rows()
+    if rows.metric == "cosine":
+        return False
     counts = (labels >= 0) & (rows.weights is None or rows.weights > 0)
     _, costs = nearest_centers(rows, rows.take([counts.argmax()]))
-    return rows.metric != "cosine" and bool(costs[counts].any())
+    return bool(costs[counts].any())
 
 
 def warn_if_unfinished(solution: Solution, options: Options, stacklevel: int) -> None:

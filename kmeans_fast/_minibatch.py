@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from kmeans_fast import _core
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import rows_to_fit, vary
-from kmeans_fast._fit import LEAST_TOTAL_SS, Solution, has_distinct_rows, read_solution
+from kmeans_fast._engines import assigned
+from kmeans_fast._fit import Solution, read_solution, refuse_underflow
 from kmeans_fast._model import CENTERS, Model
 from kmeans_fast._progress import Progress
 from kmeans_fast._quick.fixed_batches import run_fixed_batches
 from kmeans_fast._quick.growing_batches import run_growing_batches, settled_start
 from kmeans_fast._quick.options import BatchOptions, check_batch_options
 from kmeans_fast._quick.running_means import RunningMeans
-from kmeans_fast._quick.subsets import Sampler, assigned
+from kmeans_fast._quick.subsets import Sampler
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._seeding import warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
@@ -191,8 +192,7 @@ class MiniBatchKMeans(Model):
                 nearest_centers(rows, means.centers[:1])  # to refuse bad values that no batch drew
             else:
                 solution = read_solution(engine or assigned(rows, means.centers), 0)
-                if solution.total_ss < LEAST_TOTAL_SS and has_distinct_rows(rows, solution.labels):
-                    raise _core.OutOfRange
+                refuse_underflow(rows, solution)
         self._keep(means, solution or estimate + rows.blank_weight, column_names(X))
         self.cluster_centers_ = columns.restore(self.cluster_centers_)
         self.n_features_in_ = self.cluster_centers_.shape[1]

@@ -41,6 +41,14 @@ def open_engine(rows: AnyRows, k: int) -> _core.Engine:
     return SpreadEngine(rows, k) if isinstance(rows, Spread) else _core.Engine(rows, k)
 
 
+def assigned(rows: AnyRows, centers: Matrix) -> _core.Engine:
+    """An engine that has labelled the rows, and not moved the centres."""
+    engine = open_engine(rows, len(centers))
+    engine.start(centers)
+    engine.lloyd(0, 0)
+    return engine
+
+
 def take_review(engine: _core.Engine, size: int, seed: int) -> AnyReview:
     if isinstance(engine, SpreadEngine):
         return engine.review(size, seed)

@@ -11,9 +11,10 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row, vary
+from kmeans_fast._engines import assigned
 from kmeans_fast._options import Options
 from kmeans_fast._quick.options import rough_size
-from kmeans_fast._quick.subsets import MOST_VALUES, assigned, gather, row_length
+from kmeans_fast._quick.subsets import MOST_VALUES, gather, row_length
 from kmeans_fast._seeding import draw_start
 from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Indices, Matrix, Random

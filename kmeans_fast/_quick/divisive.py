@@ -8,7 +8,7 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row
-from kmeans_fast._quick.subsets import assigned
+from kmeans_fast._engines import assigned
 from kmeans_fast._refinement.swaps import merge, promising_swaps
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Matrix, Vector

@@ -8,10 +8,11 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row, vary
+from kmeans_fast._engines import assigned
 from kmeans_fast._quick.growing_batches import settled_start
 from kmeans_fast._quick.options import BatchOptions
 from kmeans_fast._quick.running_means import Outcome, RunningMeans
-from kmeans_fast._quick.subsets import Sampler, assigned
+from kmeans_fast._quick.subsets import Sampler
 from kmeans_fast._random import draw_seed
 
 

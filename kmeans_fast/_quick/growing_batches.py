@@ -11,10 +11,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._engines import assigned
 from kmeans_fast._quick.divisive import rescue_far_groups, swapped
 from kmeans_fast._quick.options import BatchOptions, choose_start, is_auto, rough_size
 from kmeans_fast._quick.running_means import Outcome, RunningMeans
-from kmeans_fast._quick.subsets import MOST_VALUES, Sampler, assigned, gather, row_length
+from kmeans_fast._quick.subsets import MOST_VALUES, Sampler, gather, row_length
 from kmeans_fast._random import draw_seed
 from kmeans_fast._types import Matrix, Vector
 

@@ -68,13 +68,5 @@ class Sampler:
         return self.at((np.arange(size) + self.stream.random(size)) / size)
 
 
-def assigned(rows: _core.Rows, centers: Matrix) -> _core.Engine:
-    """An engine that has labelled the rows, and not moved the centres."""
-    engine = _core.Engine(rows, len(centers))
-    engine.start(centers)
-    engine.lloyd(0, 0)
-    return engine
-
-
 def wcss_about(rows: _core.Rows, centers: Matrix) -> float:
     return float(weigh(nearest_centers(rows, centers)[1], rows.weights).sum())

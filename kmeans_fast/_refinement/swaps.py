@@ -58,8 +58,10 @@ def swap_by_estimates(best: Incumbent) -> None:
             gain_list, cost_list = gains.tolist(), costs.tolist()
             swaps = list(promising_swaps(gain_list, cost_list, neighbours.tolist()))
         if not swaps:
-            is_hopeful = gain and max(gain_list) > PROMISING * min(cost_list)
-            regrouping = regrouped(best, weights, gains, halves) if is_hopeful else None
+            if not (gain and max(gain_list) > PROMISING * min(cost_list)):
+                return
+            with np.errstate(all="ignore"):
+                regrouping = regrouped(best, weights, gains, halves)
             if regrouping is None or not (gain := best.challenge(regrouping)):
                 return
             continue
@@ -74,7 +76,6 @@ def swap_by_estimates(best: Incumbent) -> None:
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
 
 
-@np.errstate(all="ignore")
 def regrouped(
     best: Incumbent, weights: list[float], gains: Vector, halves: Matrix
 ) -> Matrix | None:

@@ -12,6 +12,7 @@ from kmeans_fast._engines import (
     AnyReview,
     AnyRows,
     SpreadEngine,
+    assigned,
     coreset_of,
     open_engine,
     take_review,
@@ -151,9 +152,7 @@ class Growth:
         centers = solution.centers
         if solution.n_empty and solution.wcss == 0:
             centers = centers[solution.weights > 0]
-        engine = open_engine(self.rows, len(centers))
-        engine.start(centers)
-        engine.lloyd(0, 0)  # the assignment alone
+        engine = assigned(self.rows, centers)
         held = read_solution(engine, solution.n_iter)
         return self.review(held._replace(converged=solution.converged), engine)
 
