@@ -9,7 +9,7 @@ NATIVE_SOURCES := pyproject.toml setup.py $(CYTHON_SOURCES) $(wildcard csrc/* km
 # Each file in STAMPS records that one installation is up to date.
 STAMPS := $(VENV)/stamps
 
-.PHONY: build demo test lint compare clean
+.PHONY: build demo test lint compare survey clean
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -30,6 +30,9 @@ lint: $(STAMPS)/lint
 
 compare: build $(STAMPS)/extra-bench
 	$(BIN)/python -m asv_bench.compare $(ARGS)
+
+survey: build $(STAMPS)/extra-bench
+	$(BIN)/python -m asv_bench.survey $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache

@@ -1,8 +1,10 @@
 """What this machine offers, and the environment that gives every entrant the same share of it."""
 
+import ctypes
 import os
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,21 @@ def n_threads() -> int:
 def widest_isa() -> str:
     flags = _cpu_info("flags").split()
     return "avx512" if "avx512f" in flags else "avx2" if "avx2" in flags else platform.machine()
+
+
+def peak_megabytes(call: Callable[[], object]) -> float | None:
+    """Make the call, and return how far it raised the resident size. That needs Linux and glibc."""
+    if platform.libc_ver()[0] != "glibc":
+        return None
+
+    def peak() -> float:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse what earlier ones freed
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = peak()
+    call()
+    return peak() - before
 
 
 def configure(isa: str | None) -> None:

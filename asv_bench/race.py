@@ -53,7 +53,7 @@ def _version(entrant: str) -> str | None:
 
 
 def _is_peer(entrant: str) -> bool:
-    return ENTRANTS[entrant].distribution != OURS
+    return ENTRANTS[entrant].module != OURS
 
 
 def _quieten() -> None:

@@ -1,19 +1,22 @@
 """The measurements, which run inside an entrant's process."""
 
 import math
+from collections.abc import Callable
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .benchmarks import scores
 from .benchmarks.synthetic import Array, starting_rows
-from .entrants import ENTRANTS, Answer, Call, Problem
+from .entrants import ENTRANTS, Problem
 from .workloads import Workload
 
 TASKS_WITH_CENTERS = ("predict", "assign", "transform", "silhouette")
 _REPEAT_FOR = 0.3  # seconds
 _TOO_SLOW_TO_REPEAT = 2.0  # seconds
+
+T = TypeVar("T")
 
 
 class Result(NamedTuple):
@@ -23,9 +26,10 @@ class Result(NamedTuple):
     share_found: float | None = None
     curve: list[float] | None = None  # a sweep's WCSS for each k
     score: float | None = None
+    megabytes: float | None = None
 
 
-def _time(call: Call, repeat_for: float) -> tuple[float, Answer]:
+def best_time(call: Callable[[], T], repeat_for: float) -> tuple[float, T]:
     """Return the best time and the answer. A slow call runs only once."""
     best, deadline = math.inf, None
     while True:
@@ -42,7 +46,7 @@ def _time(call: Call, repeat_for: float) -> tuple[float, Answer]:
 def _measure(
     entrant: str, task: str, problem: Problem, repeat_for: float, y: Array | None = None
 ) -> Result:
-    seconds, answer = _time(ENTRANTS[entrant].prepare(task, problem), repeat_for)
+    seconds, answer = best_time(ENTRANTS[entrant].prepare(task, problem), repeat_for)
     if answer.curve is not None:
         curve = [scores.wcss(problem.X, centers) for centers in answer.curve]
         return Result(seconds, curve[-1], curve=curve)
