@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from kmeans_fast import _core
 from kmeans_fast._columns import narrow_fit
 from kmeans_fast._data import keep_only, rows_to_fit
-from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_data
-from kmeans_fast._engines.lazy import lazy_labels
-from kmeans_fast._engines.spread import unsupported
+from kmeans_fast._engines import AnyRows, check_enough, guard, open_data
 from kmeans_fast._estimator import KMeans
+from kmeans_fast._exceptions import unsupported
 from kmeans_fast._fit import Solution, warn_if_unfinished
 from kmeans_fast._options import Options, check_options
 from kmeans_fast._progress import Progress
@@ -98,6 +97,8 @@ class Sweep:
         for name, value in vars(self._models[k]).items():
             setattr(model, name, value.copy() if isinstance(value, np.ndarray) else value)
         if is_dask(self._X):
+            from kmeans_fast._engines.lazy import lazy_labels
+
             model.labels_ = lazy_labels(self._X, model.cluster_centers_, model.metric)
             return model
         rows = rows_to_fit(self._X, self._weights, model.n_threads, model.metric, model.trim)
@@ -222,7 +223,7 @@ def sweep(
         scores = {name: scores[name] for name in scores if name not in UNDEFINED[rows.metric]}
         gap_errors = None
         if gap:
-            assert not isinstance(rows, Spread)
+            assert isinstance(rows, _core.Rows)
             scores["gap"], gap_errors = gap_statistic(rows, found, wcss, quiet, seed + 2, progress)
         choice = choose(sample, candidates, scores["elbow"], is_exhausted=wcss[-1] == 0)
     for solution in solutions:  # only now, as a warning would break into the line of progress

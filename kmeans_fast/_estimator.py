@@ -12,10 +12,7 @@ from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model
 from kmeans_fast._options import check_options
 from kmeans_fast._types import Data, Init, Labels, Matrix, Metric, Seed
-from kmeans_fast._validation import (
-    check_n_clusters,
-    column_names,
-)
+from kmeans_fast._validation import check_n_clusters, column_names
 
 
 class KMeans(Model):
@@ -117,7 +114,9 @@ class KMeans(Model):
         with open_data(X, sample_weight, self) as rows:
             rows, options, columns = narrow_fit(rows, k, options)
             solution = fit(rows, k, options)
-        self._adopt(solution._replace(centers=columns.restore(solution.centers)), column_names(X))
+        self._adopt(solution, column_names(X))
+        self.cluster_centers_ = columns.restore(solution.centers)
+        self.n_features_in_ = self.cluster_centers_.shape[1]
         warn_if_unfinished(solution, options, stacklevel=3)
         return self
 

@@ -7,3 +7,10 @@ class ConvergenceWarning(UserWarning):
 
 class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
+
+
+def unsupported(option: str, reason: str) -> ValueError:
+    return ValueError(
+        f"{option} is not available for a Dask array, as {reason}. "
+        "Leave it out, or pass X.compute() if X fits in memory."
+    )

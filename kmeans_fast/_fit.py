@@ -11,11 +11,11 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
-from kmeans_fast._engines import AnyRows, Spread, check_enough, guard, open_engine
+from kmeans_fast._engines import AnyRows, check_enough, guard, open_engine
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._refinement.swaps import refine
+from kmeans_fast._refinement.search import refine
 from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
@@ -50,14 +50,22 @@ class Solution(NamedTuple):
 def fit(rows: AnyRows, k: int, options: Options) -> Solution:
     check_enough(k, rows)
     runs, given = draw_runs(rows, k, options)
-    with guard(rows, given), Progress(options.verbose) as progress:
-        options = options._replace(show=progress.show) if options.verbose else options
-        if len(runs) > 1 and isinstance(rows, _core.Rows) and suits_side_by_side(rows, k, options):
-            best = reduce(keep_better, side_by_side(rows, k, runs, options))
+    with guard(rows, given):
+        if options.verbose:
+            with Progress(True) as progress:
+                best = best_of(rows, k, runs, options._replace(show=progress.show))
         else:
-            best = reduce(keep_better, in_turn(rows, k, runs, options))
+            best = best_of(rows, k, runs, options)
         refuse_underflow(rows, best)
     return best
+
+
+def best_of(rows: AnyRows, k: int, runs: list[Run], options: Options) -> Solution:
+    if len(runs) == 1 and not options.verbose:
+        return solve(rows, k, runs[0], options)
+    if isinstance(rows, _core.Rows) and suits_side_by_side(rows, k, options):
+        return reduce(keep_better, side_by_side(rows, k, runs, options))
+    return reduce(keep_better, in_turn(rows, k, runs, options))
 
 
 def suits_side_by_side(rows: _core.Rows, k: int, options: Options) -> bool:
@@ -152,7 +160,7 @@ def refuse_underflow(rows: AnyRows, solution: Solution) -> None:
 
 def has_distinct_rows(rows: AnyRows, labels: Labels) -> bool:
     """Rows of one direction are alike for cosine, whatever rounding makes of their lengths."""
-    if isinstance(rows, Spread):
+    if not isinstance(rows, _core.Rows):
         return rows.has_distinct_rows()
     if rows.metric == "cosine":
         return False

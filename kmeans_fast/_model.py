@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers, vary
-from kmeans_fast._engines.inputs import as_dask_array
-from kmeans_fast._engines.lazy import by_blocks, total_score
-from kmeans_fast._engines.spread import unsupported
-from kmeans_fast._exceptions import ConvergenceWarning, NotFittedError
-from kmeans_fast._fit import Solution
+from kmeans_fast._exceptions import ConvergenceWarning, NotFittedError, unsupported
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Data, Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
@@ -25,6 +21,10 @@ from kmeans_fast._validation import (
     check_width,
     is_dask,
 )
+
+if TYPE_CHECKING:
+    from kmeans_fast._engines.lazy import LazyRows
+    from kmeans_fast._fit import Solution
 
 CENTERS = "the model's cluster_centers_"
 
@@ -68,8 +68,8 @@ class Model:
     def predict(self, X: Data) -> Labels:
         """The index of each row's nearest centre, with ties to the lowest."""
         if type(X) is not np.ndarray and is_dask(X):
-            model, array = self._open_lazily(X)
-            return cast(Labels, by_blocks(model.predict, array, np.int32))
+            model, lazy = self._open_lazily(X)
+            return cast(Labels, lazy.map(model.predict, np.int32))
         rows, centers = self._open(X)
         labels = np.empty(rows.n, np.int32)
         with Guard(rows.array, centers, CENTERS):
@@ -79,9 +79,9 @@ class Model:
     def transform(self, X: Data) -> Matrix:
         """The distance from each row to each centre, in the metric: (n_samples, n_clusters)."""
         if type(X) is not np.ndarray and is_dask(X):
-            model, array = self._open_lazily(X)
-            one = model.transform(np.ones((1, array.shape[1]), array.dtype))
-            return cast(Matrix, by_blocks(model.transform, array, one.dtype, one.size))
+            model, lazy = self._open_lazily(X)
+            one = model.transform(np.ones((1, lazy.array.shape[1]), lazy.array.dtype))
+            return cast(Matrix, lazy.map(model.transform, one.dtype, one.size))
         rows, centers = self._open(X)
         distances = np.empty((rows.n, len(centers)), centers.dtype)
         with Guard(rows.array, centers, CENTERS):
@@ -93,8 +93,8 @@ class Model:
         if is_dask(X):
             if check_trim(self.trim):
                 raise unsupported("score with trim", "it ranks all rows")
-            model, array = self._open_lazily(X)
-            return total_score(model.score, array, sample_weight)
+            model, lazy = self._open_lazily(X)
+            return lazy.total_score(model.score, sample_weight)
         rows, centers = self._open(X)
         weights = check_weights(sample_weight, rows.n)
         with Guard(rows.array, centers, CENTERS), np.errstate(over="ignore"):
@@ -114,10 +114,10 @@ class Model:
         under a tenth of the average cluster's weight, or with one or two rows and under half.
         """
         if is_dask(X):
-            model, array = self._open_lazily(X)
+            model, lazy = self._open_lazily(X)
             model.cluster_weights_ = self.cluster_weights_.copy()
             model.cluster_sizes_ = self.cluster_sizes_.copy()
-            return cast(Vector, by_blocks(model.outlier_scores, array, np.float64))
+            return cast(Vector, lazy.map(model.outlier_scores, np.float64))
         rows, centers = self._open(X)
         shares = self.cluster_weights_ / self.cluster_weights_.mean()
         is_tiny = shares < np.where(self.cluster_sizes_ <= 2, 0.5, 0.1)
@@ -174,14 +174,16 @@ class Model:
     def _open(self, X: Data) -> tuple[_core.Rows, Matrix]:
         return rows_and_centers(X, self._centers_for(X), CENTERS, self.n_threads, self.metric)
 
-    def _open_lazily(self, X: Data) -> tuple[Model, Any]:
+    def _open_lazily(self, X: Data) -> tuple[Model, LazyRows]:
         """A Dask array, and a model for its blocks that carries no labels and no later fit."""
-        model, array = Model(), as_dask_array(X)
+        from kmeans_fast._engines.lazy import LazyRows
+
+        model, lazy = Model(), LazyRows(X)
         model.cluster_centers_ = np.array(self._centers_for(X))
-        check_width(array, model.cluster_centers_, CENTERS)
+        check_width(lazy.array, model.cluster_centers_, CENTERS)
         model.metric = self.metric
         model.n_threads = 1 if self.n_threads is None else self.n_threads  # Dask has the threads
-        return model, array
+        return model, lazy
 
     def _centers_for(self, X: Data) -> Matrix:
         if not hasattr(self, "cluster_centers_"):

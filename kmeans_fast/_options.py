@@ -31,7 +31,7 @@ class Options(NamedTuple):
 def check_options(model: Any) -> Options:
     """From an object with the parameters of `KMeans` as attributes."""
     init = model.init
-    named = isinstance(init, str | None)
+    named = init is None or isinstance(init, str)
     if named:
         check_choice(init, "init", METHODS, ", or give an array of centres or a callable")
     if isinstance(model.n_init, str) and model.n_init == "auto":
@@ -53,5 +53,6 @@ def check_options(model: Any) -> Options:
         None if model.refine == "auto" and not (named and init in REFINED) else model.refine,
         model.random_state,
         bool(verbose),
-        warning=model._warning,
+        print,
+        model._warning,
     )

@@ -14,8 +14,10 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import select, vary
-from kmeans_fast._engines import AnyRows, Spread
+from kmeans_fast._engines import AnyRows
 from kmeans_fast._engines.block import Block, Settings
+from kmeans_fast._engines.spread import Spread
+from kmeans_fast._random import locate
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Indices, Labels, Random, Stored, Vector
 
@@ -122,12 +124,6 @@ def draw(blocks: Spread | OneBlock, odds: Any, totals: Any, uniforms: Vector) ->
 def rows_at(block: Block, odds: Any, targets: Vector) -> tuple[Indices, Stored]:
     places = locate(np.cumsum(odds(block)), targets)
     return places, block.X[places]
-
-
-def locate(running: Vector, targets: Vector) -> Indices:
-    """Rounding never carries a target past the last item that has any odds."""
-    last = running.searchsorted(running[-1])
-    return np.asarray(np.minimum(running.searchsorted(targets, "right"), last))
 
 
 def sample_spread_rows(rows: Spread, k: int, stream: Random) -> Indices:

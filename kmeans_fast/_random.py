@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 
-from kmeans_fast._types import Random, Seed
+from kmeans_fast._types import Indices, Random, Seed, Vector
 
 _per_thread = threading.local()
 
@@ -16,7 +16,7 @@ def open_stream(seed: Seed, *, shared_with_user: bool = False) -> Random:
     if seed is None:
         # The global stream, so that np.random.seed applies. NumPy's stubs omit this function.
         return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
-    if not isinstance(seed, int | np.integer):
+    if not isinstance(seed, (int, np.integer)):
         return seed
     if shared_with_user:
         return np.random.RandomState(seed)
@@ -30,3 +30,9 @@ def open_stream(seed: Seed, *, shared_with_user: bool = False) -> Random:
 
 def draw_seed(stream: Random) -> int:
     return int(stream.random() * (1 << 53))
+
+
+def locate(running: Vector, targets: Vector) -> Indices:
+    """The item at each point of a running total of odds. Rounding never picks one without any."""
+    last = running.searchsorted(running[-1])
+    return np.asarray(np.minimum(running.searchsorted(targets, "right"), last))

@@ -11,17 +11,15 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row, keep_only, rows_to_fit, vary
-from kmeans_fast._engines import AnyRows, Spread
-from kmeans_fast._engines.spread import unsupported
-from kmeans_fast._exceptions import ConvergenceWarning
-from kmeans_fast._oversampling import oversample, sample_spread_rows
+from kmeans_fast._engines import AnyRows
+from kmeans_fast._exceptions import ConvergenceWarning, unsupported
 from kmeans_fast._random import draw_seed, open_stream
 from kmeans_fast._steps import cluster_means
 from kmeans_fast._types import Data, Indices, Init, Matrix, Metric, Random, Seed, Vector
@@ -34,6 +32,9 @@ from kmeans_fast._validation import (
     check_start,
     is_dask,
 )
+
+if TYPE_CHECKING:
+    from kmeans_fast._engines.spread import Spread
 
 Start: TypeAlias = Callable[[Any], Matrix]  # of the rows that it was drawn for
 
@@ -123,6 +124,8 @@ def draw_plusplus(rows: _core.Rows, k: int, stream: Random, n_trials: int | None
 
 def draw_scalable(rows: AnyRows, k: int, stream: Random) -> Start:
     """k-means||: draw several times k candidates in a few passes, and cluster those."""
+    from kmeans_fast._oversampling import oversample
+
     seed, uniforms = draw_seed(stream), draw_plusplus_uniforms(k, None, stream)
 
     def start(rows: AnyRows) -> Matrix:
@@ -138,7 +141,9 @@ def draw_scalable(rows: AnyRows, k: int, stream: Random) -> Start:
 
 
 def sample_rows(rows: AnyRows, k: int, stream: Random) -> Indices:
-    if isinstance(rows, Spread):
+    if not isinstance(rows, _core.Rows):
+        from kmeans_fast._oversampling import sample_spread_rows
+
         return sample_spread_rows(rows, k, stream)
     weights = np.ones(rows.n) if rows.weights is None else rows.weights
     return stream.choice(rows.n, size=k, replace=False, p=weights / weights.sum())
@@ -174,16 +179,14 @@ METHODS: dict[str, Callable[[_core.Rows, int, Random], Start]] = {
 
 
 def draw_starts(init: Init, rows: AnyRows, k: int, stream: Random, count: int) -> list[Start]:
-    if isinstance(rows, Spread):
+    if not isinstance(rows, _core.Rows):
         return [draw_spread_start(init, rows, k, stream) for _ in range(count)]
     if not (rows.trim and isinstance(init, str)):
         return [draw_start(init, rows, k, stream) for _ in range(count)]
     with Guard(rows.array):
         inliers = find_inliers(rows)
-    if (
-        inliers.weights is not None and np.count_nonzero(inliers.weights) < k
-    ):  # light rows can be many more than their share
-        inliers = rows
+    if inliers.weights is not None and np.count_nonzero(inliers.weights) < k:
+        inliers = rows  # light rows can be many more than their share
     starts = [draw_start(init, inliers, k, stream) for _ in range(count)]
     return [partial(start_on, inliers, start) for start in starts]
 
@@ -232,7 +235,7 @@ def draw_spread_start(init: Init, rows: Spread, k: int, stream: Random) -> Start
 def given_start(centers: Any, rows: AnyRows, k: int, name: str) -> Start:
     if is_dask(centers) and getattr(centers, "shape", None) == (k, rows.d):
         centers = centers.compute()
-    if isinstance(rows, Spread):
+    if not isinstance(rows, _core.Rows):
         rows = rows.stand_in()
     checked = check_start(centers, rows, k, name)
     return lambda rows: checked

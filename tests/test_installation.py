@@ -28,6 +28,15 @@ def test_every_name_needs_only_numpy_and_leaves_the_environment_alone():
     assert loaded - {"numpy"} == {"kmeans_fast"}
 
 
+def test_a_fit_in_memory_loads_no_code_for_dask():
+    code = """
+        import sys, kmeans_fast as kf
+        kf.KMeans(2).fit([[0], [1], [5]]).predict([[2]])
+        print(*(name for name in sys.modules if name.startswith("kmeans_fast._engines")))
+    """
+    assert output_of(code).split() == ["kmeans_fast._engines"]
+
+
 def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "kmeans_fast", ignore=shutil.ignore_patterns("*.so"))
     # Without the site module, an editable installation cannot supply the missing extension.

@@ -81,6 +81,6 @@ def test_a_frame_is_converted_with_one_copy(library):
     prepare = f"""
 import {library} as library
 frame = library.DataFrame({{str(j): X[:, j].astype("if"[j % 2]) for j in range(d)}})
-ballast = np.ones(resident("VmHWM") - resident("VmRSS") + 1, np.uint8)  # up to the peak so far
+ballast = np.ones(max(resident("VmHWM") - resident("VmRSS"), 0), np.uint8)  # up to the peak so far
 """
     assert growth(250_000, 64, 2, "model.fit(frame)", prepare=prepare) < 1.7 * 250_000 * 64 * 8

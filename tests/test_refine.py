@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 import kmeans_fast as kf
 from kmeans_fast import _core, reference
 from kmeans_fast._options import check_options
-from kmeans_fast._refinement.swaps import refine
+from kmeans_fast._refinement.search import refine
 
 # The published optima for k = 2 to 10.
 IRIS_OPTIMA = [152.348, 78.8514, 57.2285, 46.4462, 39.0400, 34.2982, 29.9889, 27.7861, 25.8341]

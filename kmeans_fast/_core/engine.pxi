@@ -10,6 +10,7 @@ cdef struct StopRule:
     bint tests_shift
     double bar
     bint hartigan
+    bint hastens
 
 
 cdef class Engine:
@@ -26,6 +27,7 @@ cdef class Engine:
     cdef Trimmer trimmer
     cdef Survey surveyor
     cdef RowMover row_mover
+    cdef Momentum momentum
     cdef object center_array, label_array
     cdef char *centers
     cdef int32_t *labels  # the assigner's own, unless rows are trimmed
@@ -78,7 +80,13 @@ cdef class Engine:
         """Run to convergence, or for `max_iter` iterations. `report(n_iter, wcss)` sees each."""
         self.report = report
         with nogil:
-            self.iterate(StopRule(max_iter, tol, True, INFINITY, False))
+            self.iterate(StopRule(max_iter, tol, True, INFINITY, False, False))
+
+    def settle(self, int max_iter, double tol):
+        """As `lloyd`, and sooner, for a run that need not follow the textbook's steps."""
+        self.report = None
+        with nogil:
+            self.iterate(StopRule(max_iter, tol, True, INFINITY, False, True))
 
     def descend(self, int max_iter, double tol, double bar, bint hartigan):
         """Run a trial: `tol` applies to WCSS alone, and the run gives up if `bar` is out of reach.
@@ -91,10 +99,10 @@ cdef class Engine:
         if hartigan and self.row_mover is None:
             self.row_mover = RowMover.create(self.assigner, self.sums, self.centers)
         with nogil:
-            self.iterate(StopRule(max_iter, tol, False, bar, hartigan))
+            self.iterate(StopRule(max_iter, tol, False, bar, hartigan, not hartigan))
 
     cdef int iterate(self, StopRule stop) except -1 nogil:
-        """Alternate update and assignment. The labels end as those of the final centres."""
+        """Alternate update and assignment. Unless a trial fails, the final centres are assigned."""
         cdef bint settled
         self.converged, self.last_objective = True, INFINITY
         self.assign()
@@ -108,11 +116,36 @@ cdef class Engine:
                 settled = self.meets(stop)
             else:
                 return 0
+            if stop.hastens:
+                settled = self.hasten(settled, self.n_iter == stop.max_iter)
+            if settled and self.wcss_exceeds(stop.bar * (1 + 2 * stop.tol)):
+                return 0  # one more assignment would not save this trial
             self.assign()
             if settled and not self.count_empty():
                 return 0
         self.converged = False
         return 0
+
+    cdef int hasten(self, bint settled, bint is_last) except -1 nogil:
+        """Returns whether the run is still settled. Its first steps are too large to repeat."""
+        if self.n_iter == 2 and self.momentum is None and not settled:
+            with gil:
+                self.momentum = Momentum.create(self.sums, self.centers)
+        if self.momentum is None:
+            return settled
+        if self.n_iter == 1:
+            self.momentum.is_running = False
+        elif self.momentum.takes_back():
+            return False
+        elif not (settled or is_last):
+            self.momentum.push()
+        return settled
+
+    cdef bint wcss_exceeds(self, double bar) noexcept nogil:
+        cdef int32_t cluster
+        for cluster in range(self.k if bar < INFINITY else 0):
+            bar -= self.cluster_wcss(cluster)
+        return bar < 0
 
     def update_once(self):
         """The update step alone, for `trace`. Returns whether a centre moved."""

@@ -115,7 +115,7 @@ cdef class Source:
 
     def take(self, indices):
         """Those rows as centres: dense, of type `dtype`, and for cosine of length 1."""
-        chosen = np.require(indices, "i8", "CA")
+        chosen = np.ascontiguousarray(indices, "i8")
         out = empty_array((len(chosen), self.d), self.dtype)
         cdef const int64_t *places = <const int64_t *>address_of(chosen)
         cdef char *data = <char *>address_of(out)

@@ -1,7 +1,6 @@
 # Estimates of where a centre is least needed, and of where another would gain most.
 
 cdef enum:
-    SAMPLE_BLOCK = 8192
     SPLIT_STEPS = 8
 
 
@@ -23,6 +22,7 @@ cdef struct Splitter:  # one thread's 2-means on one cluster's sample
 cdef class Survey:
     cdef Rows rows
     cdef Sums sums
+    cdef Strata strata
     cdef Mergers mergers
     cdef Arena arena
     cdef const char *centers
@@ -30,10 +30,9 @@ cdef class Survey:
     cdef int n_threads
     cdef int32_t *counting
     cdef int32_t *zeros
-    cdef double *strides  # per cluster: the weight that one sampled row stands for
+    cdef int32_t *twice  # 0, 0, 1, 1, 2, 2 and so on
+    cdef int32_t *sides  # 0, 1, 0, 1
     cdef double *surveyed_scatter  # per cluster, when it was last split
-    cdef uint16_t *drawn  # per block: the places of its sampled rows
-    cdef int32_t *n_drawn
     cdef int64_t *samples  # per cluster
     cdef int32_t *n_samples
     cdef Splitter *splitters
@@ -60,10 +59,12 @@ cdef class Survey:
         self.n_threads = min(self.n_threads, max(room // (n_dense * rows.center_bytes + 1), 2))
         self.counting = arena.counting(self.capacity)
         self.zeros = <int32_t *>arena.zeros(self.capacity, sizeof(int32_t))
-        self.strides = arena.doubles(k)
+        self.twice, self.sides = arena.ints(2 * self.capacity), arena.ints(2 * self.capacity)
+        cdef int32_t i
+        for i in range(2 * self.capacity):
+            self.twice[i], self.sides[i] = i // 2, i % 2
+        self.strata = Strata.create(sums, arena)
         self.surveyed_scatter = <double *>arena.zeros(k, sizeof(double))
-        self.drawn = <uint16_t *>arena.take(rows.n, sizeof(uint16_t))
-        self.n_drawn = arena.ints(ceil_div(rows.n, SAMPLE_BLOCK))
         self.samples = <int64_t *>arena.take(<int64_t>k * self.capacity, sizeof(int64_t))
         self.n_samples = arena.ints(k)
         self.splitters = <Splitter *>arena.take(self.n_threads, sizeof(Splitter))
@@ -92,52 +93,31 @@ cdef class Survey:
         return self
 
     cdef int run(self) except -1 nogil:
-        cdef int64_t n_blocks = ceil_div(self.rows.n, SAMPLE_BLOCK), block, i, row
-        cdef int32_t index
-        cdef Cluster *cluster
+        cdef int32_t index, n_new = self.k
+        cdef double scatter
+        self.strata.plan(self.sample_size)
         for index in range(self.k):
-            cluster = self.sums.clusters + index
-            self.n_samples[index] = 0
-            if cluster.scatter > 0 and cluster.scatter == self.surveyed_scatter[index]:
-                self.strides[index] = INFINITY  # the last split still stands
-            elif cluster.n_weighted_rows <= self.sample_size:
-                self.strides[index] = 0
-            else:
-                self.strides[index] = cluster.weight / self.sample_size
-        self.rows.team.run(draw_task, <void *>self, n_blocks, self.rows.team.size_for(self.rows.n))
-        for block in range(n_blocks):
-            for i in range(self.n_drawn[block]):
-                row = block * SAMPLE_BLOCK + self.drawn[block * SAMPLE_BLOCK + i]
+            scatter, self.n_samples[index] = self.sums.clusters[index].scatter, 0
+            if scatter > 0 and scatter == self.surveyed_scatter[index]:
+                self.strata.strides[index] = INFINITY  # the last split still stands
+                n_new -= 1
+        self.mergers.run(self.centers)
+        if n_new:
+            self.draw()
+            self.rows.team.run(survey_task, <void *>self, self.k, self.n_threads)
+        return 0
+
+    cdef int draw(self) except -1 nogil:
+        cdef int64_t block, i, row, index
+        self.strata.draw()
+        for block in range(self.strata.n_blocks):
+            for i in range(self.strata.n_drawn[block]):
+                row = self.strata.row_at(block, i)
                 index = self.sums.labels[row]
                 if self.n_samples[index] < self.capacity:
-                    self.samples[<int64_t>index * self.capacity + self.n_samples[index]] = row
+                    self.samples[index * self.capacity + self.n_samples[index]] = row
                     self.n_samples[index] += 1
-        self.mergers.run(self.centers)
-        return self.rows.team.run(survey_task, <void *>self, self.k, self.n_threads)
-
-    cdef void draw_block(self, int64_t block) noexcept nogil:
-        """Take rows in proportion to their weight, by a hash, so that no seed is needed."""
-        cdef int64_t first = block * SAMPLE_BLOCK, row
-        cdef int32_t count = 0, label
-        cdef uint32_t mixed
-        cdef double uniform
-        for row in range(first, min(first + SAMPLE_BLOCK, self.rows.n)):
-            mixed = <uint32_t>row * 0x9e3779b1U
-            mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU
-            uniform = (mixed + 0.5) * 2.0 ** -32
-            label = self.sums.labels[row]
-            if label >= 0 and uniform * self.strides[label] < self.rows.weight(row):
-                self.drawn[first + count] = row - first
-                count += 1
-        self.n_drawn[block] = count
-
-    cdef void measure(
-        self, const kf_rows *sample, int32_t count, const char *point, double *out
-    ) noexcept nogil:
-        cdef kf_norm norm
-        self.rows.kernels.distances(
-            sample, self.counting, self.rows.points(point, 1, &norm), self.zeros, count, out
-        )
+        return 0
 
     cdef kf_rows gather(self, int32_t index, Splitter *work, int worker) noexcept nogil:
         """The cluster's sample, as a block of rows."""
@@ -145,7 +125,7 @@ cdef class Survey:
         cdef int64_t i, row
         for i in range(self.n_samples[index]):
             row = self.samples[<int64_t>index * self.capacity + i]
-            work.weights[i] = max(self.rows.weight(row), self.strides[index])
+            work.weights[i] = self.strata.weight_of(row)
             work.summed_labels[i] = -1
             if self.rows.is_sparse:
                 work.starts[i], work.ends[i] = whole.starts[row], whole.ends[row]
@@ -165,7 +145,7 @@ cdef class Survey:
         cdef const Cluster *cluster = self.sums.clusters + index
         cdef const char *center = self.centers + index * size
         cdef char *halves = self.halves + 2 * index * size
-        cdef double gap, middle
+        cdef double gap, middle, inverse
         self.gains[index], self.surveyed_scatter[index] = 0, cluster.scatter
         memcpy(halves, center, size)
         memcpy(halves + size, center, size)
@@ -173,7 +153,11 @@ cdef class Survey:
             return
         cdef kf_rows view = self.gather(index, work, worker)
         cdef double length = cluster.mass / cluster.weight  # of the mean, beside the centre
-        self.measure(&view, count, center, work.squares)
+        cdef kf_norm[2] norms
+        self.rows.kernels.distances(
+            &view, self.counting, self.rows.points(center, 1, norms), self.zeros, count,
+            work.squares,
+        )
         i = index_of_max(work.squares, count)
         self.rows.kernels.copy_rows(&view, &i, 1, halves)
         for j in range(d):
@@ -191,19 +175,23 @@ cdef class Survey:
         cdef double[2] weights = [0, 0]
         cdef double *tally
         for step in range(SPLIT_STEPS):
-            self.measure(&view, count, halves, work.squares)
-            self.measure(&view, count, halves + size, work.squares + count)
+            self.rows.kernels.distances(
+                &view, self.twice, self.rows.points(halves, 2, norms), self.sides, 2 * count,
+                work.squares,
+            )
             for i in range(count):
-                work.labels[i] = work.squares[count + i] < work.squares[i]
+                work.labels[i] = work.squares[2 * i + 1] < work.squares[2 * i]
             n_moved = self.rows.kernels.move_rows(&view, count, &sums)
+            if n_moved == 0:
+                break
             for side in range(2):
                 tally = work.tallies + side * self.sums.record
                 weights[side] = (<kf_tally *>tally).entered.weight - (<kf_tally *>tally).left.weight
                 if not weights[side] > 1e-9 * (<kf_tally *>tally).entered.weight:
                     return
+                inverse, tally = 1 / weights[side], tally + TALLY_DOUBLES
                 for j in range(d):
-                    set_value(halves, side * d + j, item,
-                              work.anchors[j] + tally[TALLY_DOUBLES + j] / weights[side])
+                    set_value(halves + side * size, j, item, sums.anchors[j] + tally[j] * inverse)
             if n_moved <= count // 32:
                 break
         self.rows.measure_centers(halves, self.zeros, halves + size, self.zeros, 1, &gap)
@@ -213,12 +201,8 @@ cdef class Survey:
             self.gains[index] = min(self.gains[index] / max(length, 1e-3), cluster.scatter)
 
     cdef void survey_cluster(self, int32_t index, int worker) noexcept nogil:
-        if self.strides[index] != INFINITY:
+        if self.strata.strides[index] != INFINITY:
             self.split(index, self.splitters + worker, worker)
-
-
-cdef void draw_task(void *survey, int64_t block, int worker) noexcept nogil:
-    (<Survey>survey).draw_block(block)
 
 
 cdef void survey_task(void *survey, int64_t cluster, int worker) noexcept nogil:

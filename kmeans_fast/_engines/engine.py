@@ -85,12 +85,16 @@ class SpreadEngine(_core.SummaryEngine):
         )
         return self.last_review
 
-    def survey(self) -> tuple[Vector, Vector, Matrix, Labels]:
+    def coreset(self) -> _core.Rows:
+        """The rows that the last review picked, or a new one's if the engine has run since."""
         review, k, d = self.last_review, self.k, self.spread.d
         if review is None or not len(review.picks):
             per_cluster = min(SURVEY_ROWS, 128 + 8 * d, MOST_SURVEY_VALUES // (k * d))
             review = self.review(k * max(per_cluster, LEAST_SURVEY_ROWS), seed=0)
-        return self.survey_on(review.coreset())
+        return review.coreset()
+
+    def survey(self) -> tuple[Vector, Vector, Matrix, Labels]:
+        return self.survey_on(self.coreset())
 
     def view_labels(self) -> Any:
         return lazy_labels(self.spread.array, self.copy_centers(), self.spread.metric)

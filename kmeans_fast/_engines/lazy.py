@@ -26,6 +26,22 @@ class Place:
     first_row: float
 
 
+class LazyRows:
+    def __init__(self, values: Any) -> None:
+        self.array = as_dask_array(values)
+
+    def map(self, method: Callable[..., Any], dtype: Any, width: int | None = None) -> Any:
+        return by_blocks(method, self.array, dtype, width)
+
+    def total_score(self, score: Callable[..., float], sample_weight: Any) -> float:
+        X, weights = with_weights(self.array, sample_weight)
+        parts = by_blocks(partial(score_block, score), X, np.float64, 2, weights).compute()
+        if not len(parts):
+            raise ValueError("X is empty. Give at least one row.")
+        check_weights(parts[:, 1].max(), 1)
+        return float(parts[:, 0].sum())
+
+
 def by_blocks(
     method: Callable[..., Any], X: Any, dtype: Any, width: int | None = None, weights: Any = None
 ) -> Any:
@@ -73,15 +89,6 @@ def label(centers: Matrix, metric: str, X: Any) -> Labels:
     with Guard(rows.array, centers):
         _core.assign(rows, centers, labels)
     return labels
-
-
-def total_score(score: Callable[..., float], values: Any, sample_weight: Any) -> float:
-    X, weights = with_weights(as_dask_array(values), sample_weight)
-    parts = by_blocks(partial(score_block, score), X, np.float64, 2, weights).compute()
-    if not len(parts):
-        raise ValueError("X is empty. Give at least one row.")
-    check_weights(parts[:, 1].max(), 1)
-    return float(parts[:, 0].sum())
 
 
 def score_block(score: Callable[..., float], X: Any, weights: Any = None) -> Any:

@@ -16,6 +16,7 @@ from kmeans_fast import _core
 from kmeans_fast._data import open_rows
 from kmeans_fast._engines.block import Block, Census, in_whole_array, take_census
 from kmeans_fast._engines.inputs import as_dask_array, with_weights
+from kmeans_fast._exceptions import unsupported
 from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Indices, Matrix, Stored, Vector
 from kmeans_fast._validation import check_choice, check_trim, check_weights
@@ -41,13 +42,6 @@ def open_spread(values: Any, sample_weight: Any, model: Any) -> Iterator[Spread]
         yield Spread(X, blocks, model.metric, n_threads)
     finally:
         blocks.release()
-
-
-def unsupported(option: str, reason: str) -> ValueError:
-    return ValueError(
-        f"{option} is not available for a Dask array, as {reason}. "
-        "Leave it out, or pass X.compute() if X fits in memory."
-    )
 
 
 class Spread:

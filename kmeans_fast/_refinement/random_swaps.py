@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._random import locate
 from kmeans_fast._refinement.incumbent import Incumbent
 from kmeans_fast._types import Indices, Matrix, Vector
 
@@ -54,5 +55,4 @@ def propose_swaps(best: Incumbent, rng: np.random.Generator) -> Iterator[Matrix]
 
 def draw(odds: Vector, rng: np.random.Generator) -> Indices:
     running = np.cumsum(odds)
-    targets: Vector = rng.random((SWAPS_PER_SURVEY, 3)) * running[-1]
-    return np.searchsorted(running[:-1], targets, "right")
+    return locate(running, rng.random((SWAPS_PER_SURVEY, 3)) * running[-1])

@@ -1,17 +1,13 @@
-"""Refinement, and its first stage: swaps that estimates say will pay."""
+"""Swaps of centres that estimates say will pay."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from kmeans_fast import _core
-from kmeans_fast._options import Options
 from kmeans_fast._refinement.incumbent import Incumbent
-from kmeans_fast._refinement.one_feature import optimal_centers
-from kmeans_fast._refinement.random_swaps import swap_at_random
+from kmeans_fast._refinement.rehearsal import Rehearsal
 from kmeans_fast._types import Matrix, Vector
 
 # A swap is worth trying if its split gains this share of what its merger costs: the iterations
@@ -31,75 +27,38 @@ class Swap(NamedTuple):
     is_sure: bool
 
 
-def refine(engine: _core.Engine, options: Options, seed: int = 0) -> None:
-    """Improve in place an engine that Lloyd has run on. `seed` is for the deep search."""
-    if options.refine is None or engine.k == 1 or engine.wcss() == 0:
-        return
-    if options.refine == "auto" and not engine.converged:
-        return
-    best = Incumbent(engine, options)
-    swap_by_estimates(best)
-    rows = engine.rows
-    if options.refine == "deep" and rows.d == 1 and rows.metric == "euclidean" and not rows.trim:
-        best.challenge(optimal_centers(rows, engine.k, best.wcss))
-    elif options.refine == "deep":
-        swap_at_random(best, np.random.default_rng(seed))
-    best.finish()
-
-
 def swap_by_estimates(best: Incumbent) -> None:
     """Move centres from where they are least needed to where a split gains most."""
     engine, k = best.engine, best.engine.k
     n_failures, gain = 0, 1.0
     while n_failures < MOST_FAILURES:
         if gain:
-            gains, costs, halves, neighbours = engine.survey()
-            weights = engine.cluster_weights()
+            gains, costs, halves, heirs = engine.survey()
             gain_list, cost_list = gains.tolist(), costs.tolist()
-            swaps = list(promising_swaps(gain_list, cost_list, neighbours.tolist()))
-        if not swaps:
-            if not (gain and max(gain_list) > PROMISING * min(cost_list)):
+            if not max(gain_list) > PROMISING * min(cost_list):
                 return
-            with np.errstate(all="ignore"):
-                regrouping = regrouped(best, weights, gains, halves)
+            weights, rehearsal = engine.cluster_weights(), Rehearsal(best)
+            swaps = list(promising_swaps(gain_list, cost_list, heirs.tolist()))
+        if not swaps:
+            regrouping = _core.regrouped(engine, gains, halves) if best.is_held else None
             if regrouping is None or not (gain := best.challenge(regrouping)):
                 return
             continue
         sure = [swap for swap in swaps if swap.is_sure] if gain else []
-        centers = best.centers.copy()
-        for split, freed, heir, _ in sure or [swaps.pop(0)]:
-            merge(centers, weights, freed, heir)
-            centers[split], centers[freed] = halves[split]
+        centers = after_swaps(sure or [swaps.pop(0)], best.centers, weights, halves)
         if len(sure) == 1:
             swaps.remove(sure[0])
-        gain = best.challenge(centers)
+        gain = best.challenge(centers) if sure else rehearsal.challenge(centers)
         n_failures = 0 if gain > PROGRESS * best.wcss / k else n_failures + 1
 
 
-def regrouped(
-    best: Incumbent, weights: list[float], gains: Vector, halves: Matrix
-) -> Matrix | None:
-    """The best split with one half given to another cluster, if that is sure to pay.
-
-    With few clusters, a far group's own may be the only one that is cheap to merge.
-    """
-    if best.engine.rows.metric != "euclidean":
-        return None
-    pair, masses = halves[split := int(gains.argmax())], np.array(weights)
-    squares = np.square(np.subtract(best.centers, pair[:, None], dtype=float)).sum(axis=2)
-    near, far = np.sqrt(squares[:, split]).tolist()
-    if not (0 < near < np.inf and 0 < far < np.inf):
-        return None
-    parts = np.array([[far], [near]]) * (masses[split] / (near + far))  # the centre is their mean
-    shares = parts / (parts + masses)
-    costs = squares * (shares * masses)
-    costs[:, split] = np.inf
-    side, heir = divmod(int(costs.argmin()), len(masses))
-    if not costs[side, heir] < gains[split]:
-        return None
-    centers = best.centers.copy()
-    centers[heir] += shares[side, heir] * (pair[side] - centers[heir])
-    centers[split] = pair[1 - side]
+def after_swaps(
+    swaps: Iterable[Swap], centers: Matrix, weights: list[float], halves: Matrix
+) -> Matrix:
+    centers = centers.copy()
+    for split, freed, heir, _ in swaps:
+        merge(centers, weights, freed, heir)
+        centers[split], centers[freed] = halves[split]
     return centers
 
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._data import select
 from kmeans_fast._engines import (
     AnyReview,
     AnyRows,
-    SpreadEngine,
+    as_spread,
     assigned,
     coreset_of,
     open_engine,
@@ -21,7 +22,8 @@ from kmeans_fast._fit import Solution, fit, read_solution
 from kmeans_fast._options import Options
 from kmeans_fast._random import draw_seed
 from kmeans_fast._refinement.incumbent import Incumbent
-from kmeans_fast._refinement.swaps import merge, refine, swap_by_estimates
+from kmeans_fast._refinement.search import refine
+from kmeans_fast._refinement.swaps import merge
 from kmeans_fast._seeding import draw_plusplus
 from kmeans_fast._types import Matrix
 
@@ -29,7 +31,7 @@ from kmeans_fast._types import Matrix
 CORESET_ROWS, CORESET_ROWS_PER_CLUSTER, LEAST_SAVING = 12_000, 400, 4
 # Growth can miss an optimum that shares few centres with the last. Fresh starts find it, but only
 # while k is small.
-N_FRESH_STARTS, MOST_CLUSTERS_AFRESH = 6, 24
+N_FRESH_STARTS, MOST_CLUSTERS_AFRESH, FRESH_START_ROWS = 6, 24, 1500
 N_RUNNERS_UP, RUNNER_UP = 2, 0.5  # lesser splits are tried if they gain this share of the best
 WORTH_A_RACE = 0.03  # and this share of the WCSS; the swaps choose well enough among smaller ones
 MOST_ROWS_POLISHED = 1000  # with so few, moving a single row can matter, and costs little
@@ -122,7 +124,9 @@ class Growth:
     def scout(self, review: AnyReview, starts: list[Matrix]) -> Matrix:
         coreset, k = coreset_of(self.rows, review), len(starts[0])
         n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
-        fresh = [draw_plusplus(coreset, k, self.rng)(coreset) for _ in range(n_fresh)]
+        step = max(coreset.n // FRESH_START_ROWS, 1)
+        parts = (select(coreset, np.arange(at % step, coreset.n, step)) for at in range(n_fresh))
+        fresh = [draw_plusplus(part, k, self.rng)(part) for part in parts]
         engine = _core.Engine(coreset, k)
         self.race(
             engine, starts + fresh, self.options._replace(refine=self.options.refine and "auto")
@@ -132,19 +136,14 @@ class Growth:
     def race(self, engine: _core.Engine, starts: list[Matrix], options: Options) -> int:
         """Leave the best start's refined result in `engine`. Returns the first's iterations."""
         engine.start(starts[0])
-        engine.lloyd(options.max_iter, options.tol)
+        engine.settle(options.max_iter, options.tol)
         n_iter, best = engine.n_iter, Incumbent(engine, options, RIVAL_TOL)
         for centers in starts[1:]:
             best.challenge(centers)
         best.finish()
-        if options.refine == "deep":
-            refine(engine, options, draw_seed(self.rng))
-        elif options.refine and engine.converged and not engine.n_empty and engine.wcss() > 0:
-            best = Incumbent(engine, options, RIVAL_TOL)
-            swap_by_estimates(best)
-            if engine.rows.n <= MOST_ROWS_POLISHED and not isinstance(engine, SpreadEngine):
-                best.challenge(best.centers, polish=True)
-            best.finish()
+        polish = engine.rows.n <= MOST_ROWS_POLISHED and not as_spread(engine)
+        seed = draw_seed(self.rng) if options.refine == "deep" else 0
+        refine(engine, options, seed, RIVAL_TOL, polish)
         return n_iter
 
     def hold(self, solution: Solution) -> Stage:

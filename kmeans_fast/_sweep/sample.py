@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import select
-from kmeans_fast._engines import AnyRows, Spread
-from kmeans_fast._engines.block import Block
+from kmeans_fast._engines import AnyRows
+
+if TYPE_CHECKING:
+    from kmeans_fast._engines.block import Block
 
 MOST_ROWS = 100_000
 
@@ -23,7 +25,7 @@ class Sample:
 
     def __init__(self, rows: AnyRows, seed: int) -> None:
         self.source = rows
-        if isinstance(rows, Spread):
+        if not isinstance(rows, _core.Rows):
             self.n_rows, totals = rows.n_usable, rows.map(count_block_repeats)
             self.fetch = partial(rows.select, among_usable=True)
             usable: Any = self.n_rows

@@ -35,7 +35,9 @@ def is_ready(values: Any) -> bool:
 
 def check_rows(values: Any, count_threads: CountThreads = one_thread) -> Stored:
     """X as the kernels read it, which is `values` itself if they can read that."""
-    if type(values) is not np.ndarray and is_sparse(values):
+    if is_ready(values):
+        return values
+    if is_sparse(values):
         return check_sparse(values, "X")
     array = values if type(values) is np.ndarray else to_array(values, "X", count_threads)
     check_shape(array, values, "X")

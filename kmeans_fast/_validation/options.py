@@ -15,6 +15,7 @@ from kmeans_fast._validation.sparse import is_sparse
 
 MOST_CLUSTERS = 1 << 27
 MOST_MEDIAN_ROWS = 2**31 - 1
+CHOICE_TYPES, INTEGERS = (str, bool, type(None), np.bool_), (int, np.integer)
 
 
 def check_count(value: Any, name: str, alternative: str = "", least: int = 1) -> int:
@@ -102,13 +103,13 @@ def check_tolerance(value: Any) -> float:
 
 
 def check_choice(value: Any, name: str, choices: Collection[object], alternative: str = "") -> None:
-    if not (isinstance(value, str | bool | np.bool_ | None) and value in choices):
+    if not (isinstance(value, CHOICE_TYPES) and value in choices):
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} is {value!r}. Choose one of {listed}{alternative}.")
 
 
 def check_seed(value: Any) -> None:
-    if value is None or (isinstance(value, int | np.integer) and 0 <= value < 1 << 32):
+    if value is None or (isinstance(value, INTEGERS) and 0 <= value < 1 << 32):
         return
     if not isinstance(value, np.random.RandomState | np.random.Generator):
         raise ValueError(
