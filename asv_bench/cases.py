@@ -7,7 +7,7 @@ import numpy as np
 
 from .benchmarks.synthetic import Array, Shape
 from .compare import PEERS
-from .workloads import Workload
+from .workloads import Workload, trained_centers
 
 
 def _frame(X: Array) -> Any:
@@ -58,6 +58,9 @@ class Case(NamedTuple):
         shape = Shape.parse(text)
         X = Workload(text, shape.n_clusters, shape.generate).load()
         return FORMS[form](X), shape.n_clusters
+
+    def trained_centers(self) -> Array:
+        return trained_centers(self.data, self.load)
 
 
 def _both(call: str) -> dict[str, str]:

@@ -39,15 +39,20 @@ class Workload:
         return np.array(rows) if isinstance(rows, np.ndarray) else rows
 
     def trained_centers(self) -> Array:
-        """Return centres to predict with; raw rows would be easier to tell apart than real ones."""
-        return np.array(_cached(f"{self.name}-centers", self._train))
+        return trained_centers(self.name, lambda: (self.load(), self.n_clusters))
 
-    def _train(self) -> Array:
+
+def trained_centers(name: str, load: Callable[[], tuple[Any, int]]) -> Array:
+    """Return centres to predict with; raw rows would be easier to tell apart than real ones."""
+
+    def train() -> Array:
         from sklearn.cluster import KMeans
 
-        X = self.load()
-        model = KMeans(self.n_clusters, init=starting_rows(X, self.n_clusters), max_iter=10, tol=0)
-        return np.asarray(model.fit(X).cluster_centers_)
+        X, k = load()
+        start = starting_rows(X if hasattr(X, "tocsr") else np.asarray(X), k)
+        return np.asarray(KMeans(k, init=start, max_iter=10, tol=0).fit(X).cluster_centers_)
+
+    return np.array(_cached(f"{name}-centers", train))
 
 
 def _cached(name: str, build: Callable[[], Any]) -> Any:
