@@ -48,6 +48,7 @@ constexpr kf_kernels euclidean_kernels() {
 #else
     table.coarsest_screen = KF_PRODUCTS;
 #endif
+    table.product_lanes = 2 * lanes_of<Real>;
     table.transform_by_products = transform_by_products<Real>;
     table.scan_nearest = scan_euclidean<Nearest, Real>;
     table.scan_gains = scan_euclidean<Gains, Real>;

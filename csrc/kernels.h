@@ -148,8 +148,9 @@ typedef struct {
      * each transposed. Returns 0 if a distance is not finite. */
     int (*transform)(const kf_rows *, int64_t n_rows, kf_points slabs, int64_t n_centers,
                      void *out);
-    /* The same for wide rows, or NULL. The slabs hold the centres less the rows' origin, whose
-     * squared lengths follow each as one more feature. `scratch` is for KF_PRODUCT_ROWS rows. */
+    /* The same for wide rows, or NULL. The slabs hold `product_lanes` centres less the rows'
+     * origin, then their squared lengths as a feature. `scratch` is for KF_PRODUCT_ROWS rows. */
+    int32_t product_lanes;
     int (*transform_by_products)(const kf_rows *, int64_t n_rows, const void *slabs,
                                  kf_points centers, int64_t n_centers, void *scratch, void *out);
     /* Moves each row whose label changed between the tallies. Returns how many did. */

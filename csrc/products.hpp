@@ -10,30 +10,37 @@ namespace {
 
 constexpr int product_rows = 6;  // with two vectors of centres, as many sums as registers allow
 
-// Subtracts the origin in place, and returns the squared length.
+// Writes the row less the origin, and returns its squared length.
 template <class Real>
-KF_INLINE Real shift_row(Real *row, const Real *origin, int64_t d) {
+KF_INLINE Real shift_row(const Real *row, const Real *origin, int64_t d, Real *out) {
     constexpr int n = lanes_of<Real>;
-    Vec<Real> squares[2] = {};
+    Vec<Real> squares[4] = {};
+    auto shift = [&](int64_t j, Vec<Real> &sum) __attribute__((always_inline)) {
+        const auto gap = load<Vec<Real>>(row + j) - load<Vec<Real>>(origin + j);
+        store(out + j, gap);
+        sum += gap * gap;
+    };
     int64_t j = 0;
-    for (; j + 2 * n <= d; j += 2 * n) {
-        KF_UNROLL for (int v = 0; v < 2; ++v) {
-            const auto gap = load<Vec<Real>>(row + j + v * n) - load<Vec<Real>>(origin + j + v * n);
-            store(row + j + v * n, gap);
-            squares[v] += gap * gap;
-        }
+    for (; j + 4 * n <= d; j += 4 * n) {
+        KF_UNROLL for (int v = 0; v < 4; ++v)
+            shift(j + v * n, squares[v]);
     }
+    for (; j + n <= d; j += n) shift(j, squares[0]);
+    squares[0] = (squares[0] + squares[1]) + (squares[2] + squares[3]);
     Real square = 0;
-    for (; j < d; ++j) square += Euclidean::term(row[j] -= origin[j]);
-    for (int lane = 0; lane < n; ++lane) square += squares[0][lane] + squares[1][lane];
+    for (; j < d; ++j) square += Euclidean::term(out[j] = row[j] - origin[j]);
+    for (int lane = 0; lane < n; ++lane) square += squares[0][lane];
     return square;
 }
 
+// Fetches `step` bytes from `next` on with each feature. In one burst they would stall the sums.
 template <class Real>
 __attribute__((noinline)) void dot_products(const Real *rows, int64_t d, const Real *columns,
+                                            const char *next, int64_t step,
                                             Vec<Real> (&out)[product_rows][2]) {
     Vec<Real> sums[product_rows][2] = {};
-    for (int64_t j = 0; j < d; ++j, columns += KF_SLAB_CENTERS) {
+    for (int64_t j = 0; j < d; ++j, columns += 2 * lanes_of<Real>, next += step) {
+        __builtin_prefetch(next);
         for_each<product_rows, 2>([&](int r, int v) {
             sums[r][v] += rows[r * d + j] * load<Vec<Real>>(columns + v * lanes_of<Real>);
         });
@@ -47,6 +54,8 @@ int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slab
     constexpr int n = lanes_of<Real>;
     const int64_t d = block->n_features;
     Real *rows = static_cast<Real *>(scratch), *out = static_cast<Real *>(given_out);
+    const int64_t share = product_rows * block->row_bytes / ((k + 2 * n - 1) / (2 * n));
+    const int64_t step = (share + d - 1) / d;
     bool finite = true;
     for (int32_t start = 0; start < n_rows; start += KF_PRODUCT_ROWS) {
         const int count = min<int64_t>(KF_PRODUCT_ROWS, n_rows - start);
@@ -54,29 +63,27 @@ int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slab
         Real sq_lengths[KF_PRODUCT_ROWS];
         for (int r = 0; r < count || r % product_rows; ++r) {
             picks[r] = start + min(r, count - 1);
-            copy_dense<Real>(block, picks + r, 1, rows + r * d);
-            sq_lengths[r] = shift_row(rows + r * d, static_cast<const Real *>(block->origin), d);
+            RowReader<Real, 1> reader;
+            reader.read_whole(*block, d, picks + r);
+            sq_lengths[r] = shift_row(reader.rows[0], static_cast<const Real *>(block->origin), d,
+                                      rows + r * d);
         }
         // The next rows are fetched a little with each tile.
         const char *next =
             static_cast<const char *>(block->data) + (start + count) * block->row_bytes;
-        const int64_t share = product_rows * block->row_bytes / ((k + 2 * n - 1) / (2 * n));
         for (int64_t first = 0; first < k; first += 2 * n) {
-            const int64_t lane = first % KF_SLAB_CENTERS;
-            const Real *columns =
-                static_cast<const Real *>(slabs) + (first - lane) * (d + 1) + lane;
+            const Real *columns = static_cast<const Real *>(slabs) + first * (d + 1);
             int32_t close_rows[KF_PRODUCT_ROWS * 2 * n], close_ids[KF_PRODUCT_ROWS * 2 * n];
             int n_close = 0;
             for (int top = 0; top < count; top += product_rows) {
                 Vec<Real> dots[product_rows][2];
-                prefetch(next, share);
+                dot_products(rows + top * d, d, columns, next, step, dots);
                 next += share;
-                dot_products(rows + top * d, d, columns, dots);
                 for_each<product_rows, 2>([&](int r, int v) __attribute__((always_inline)) {
                     const int size = min<int64_t>(n, k - first - v * n);
                     if (top + r >= count || size <= 0) return;
-                    const auto both = sq_lengths[top + r] +
-                                      load<Vec<Real>>(columns + d * KF_SLAB_CENTERS + v * n);
+                    const auto both =
+                        sq_lengths[top + r] + load<Vec<Real>>(columns + (2 * d + v) * n);
                     const auto squares = both - 2 * dots[r][v];
                     const auto trusted = (8 * squares >= both) & is_safe_cost<Real>(squares);
                     store_first(out + picks[top + r] * k + first + v * n, sqrt(squares), size);

@@ -20,6 +20,11 @@ struct SparseRow {
           factor(block.factors ? block.factors[row] : 1) {}
 
     KF_INLINE Real operator[](int64_t entry) const { return rounded(values[entry] * factor); }
+    KF_INLINE void fetch() const {  // the hardware follows a long row once it has seen the start
+        KF_UNROLL for (int line = 0; line < 4; ++line)
+            __builtin_prefetch(values + line * 64 / sizeof(Real));
+        __builtin_prefetch(columns), __builtin_prefetch(columns + 16);
+    }
     KF_INLINE void scatter(Real *zeros) const {
         for (int64_t entry = 0; entry < count; ++entry) zeros[columns[entry]] = (*this)[entry];
     }
@@ -166,23 +171,39 @@ KF_INLINE void slab_products(const SparseRow<Real> &row, double factor, const Sl
 // Dot products in float64, and direct differences wherever those lose more than 8 bits.
 template <class Real>
 int sparse_transform(const kf_rows *block, int64_t n_rows, kf_points slabs, int64_t k, void *out) {
+    using Doubles = Vec<double>;
+    constexpr int n = lanes_of<double>;
+    constexpr double most = sizeof(Real) == 4 ? 1e76 : __DBL_MAX__;
     bool finite = true;
     for (int64_t first = 0; first < k; first += KF_SLAB_CENTERS) {
         const Real *slab = static_cast<const Real *>(slabs.data) + first * block->n_features;
         const int count = min<int64_t>(KF_SLAB_CENTERS, k - first);
+        double norms[KF_SLAB_CENTERS];
+        for (int c = 0; c < KF_SLAB_CENTERS; ++c)
+            norms[c] = slabs.norms[first + min(c, count - 1)].high;
         for (int64_t i = 0; i < n_rows; ++i) {
             const SparseRow<Real> row(*block, i);
             Real *to = static_cast<Real *>(out) + i * k + first;
             double dots[KF_SLAB_CENTERS];
             slab_products(row, row.factor, slab, KF_SLAB_CENTERS, count, dots);
-            for (int c = 0; c < count; ++c) {
-                const kf_norm &norm = slabs.norms[first + c];
-                const double both = block->sq_lengths[i] + norm.high;
-                double square = both - 2 * dots[c];
-                if (!(square >= 0x1p-8 * both && is_safe_cost<double>(square)))
-                    square = close_square(row, slab + c, KF_SLAB_CENTERS, norm, *block);
-                to[c] = sqrt(square);
-                finite &= to[c] < Real(infinity) && square != __DBL_MIN__;
+            for (int start = 0; start < count; start += n) {
+                const Doubles both = block->sq_lengths[i] + load<Doubles>(norms + start);
+                const Doubles squares = both - 2 * load<Doubles>(dots + start);
+                const auto trusted =
+                    (squares >= 0x1p-8 * both) & (squares >= least_cost<double>)&(squares < most);
+                const auto roots = convert<Real, n>(sqrt(squares));
+                const int size = min(n, count - start);
+                if (size == n) store(to + start, roots);
+                KF_UNROLL for (int c = 0; c < n - 1; ++c)
+                    if (size < n && c < size) to[start + c] = roots[c];
+                if (all(trusted)) continue;
+                for (int c = start; c < start + size; ++c) {
+                    if (trusted[c - start]) continue;
+                    const double square = close_square(row, slab + c, KF_SLAB_CENTERS,
+                                                       slabs.norms[first + c], *block);
+                    to[c] = sqrt(square);
+                    finite &= to[c] < Real(infinity) && square != __DBL_MIN__;
+                }
             }
         }
     }

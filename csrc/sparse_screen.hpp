@@ -79,6 +79,9 @@ struct SparseScreen : LowerBoundScores {
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
     __attribute__((noinline)) void load_rows(int v, const Lanes &picked) {
+        const int32_t last = picked.rows[lanes - 1], first_row = picked.rows[0];
+        if (block.starts[last] - block.starts[first_row] > 64 * lanes)  // they are far apart
+            for (int32_t row : picked.rows) SparseRow<Real>(block, row).fetch();
         for (int64_t slot = first; slot < end;) {
             const int64_t lane = slot % KF_SLAB_CENTERS, count = min(width - lane, end - slot);
             for (int i = 0; i < lanes; ++i) {

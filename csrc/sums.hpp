@@ -44,11 +44,16 @@ struct DenseOffsets {
 template <class Real>
 struct SparseOffsets {
     const kf_rows &block;
+    int64_t count;
     int32_t index = 0;
 
-    SparseOffsets(const kf_rows &block, const int32_t *, int64_t) : block(block) {}
+    SparseOffsets(const kf_rows &block, const int32_t *, int64_t count)
+        : block(block), count(count) {}
 
-    KF_INLINE void read(const int32_t *picks, int64_t place) { index = picks[place]; }
+    KF_INLINE void read(const int32_t *picks, int64_t place) {
+        index = picks[place];
+        if (place + 2 < count) SparseRow<Real>(block, picks[place + 2]).fetch();
+    }
 
     KF_INLINE double add(const kf_sums &sums, int32_t label, double weight, double *offsets) const {
         const SparseRow<Real> row(block, index);

@@ -117,3 +117,33 @@ def test_a_heavy_row_is_no_outlier():
     X, weights = [[0.0], [1], [2], [50]], [1, 1, 1, 3]
     model = kf.KMeans(2, random_state=0).fit(X, sample_weight=weights)
     assert model.outlier_scores(X).tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("trim", [0.001, 0.1, 0.45])
+@pytest.mark.parametrize("weighing", ["none", "even", "lopsided"])
+def test_a_sample_and_the_bounds_change_no_result(metric, trim, weighing):
+    """Enough rows to bracket the cut. A few heavy ones make the sample miss it."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 5)) + 3 * rng.integers(2, size=(6000, 5))
+    X[::500] = 0
+    weights = {"none": None, "even": rng.random(6000), "lopsided": rng.pareto(0.7, 6000)}[weighing]
+    options = {"metric": metric, "trim": trim, "max_iter": 4}
+    expected = reference.lloyd(X, X[1:5], sample_weight=weights, **options)
+    with pytest.warns(kf.ConvergenceWarning):
+        one, many = (
+            kf.KMeans(4, init=X[1:5], tol=0, n_threads=n, **options).fit(X, sample_weight=weights)
+            for n in (1, 3)
+        )
+    assert_array_equal(one.labels_, expected.labels)
+    assert_array_equal(one.cluster_centers_, many.cluster_centers_)
+    assert one.inertia_ == pytest.approx(expected.inertia)
+
+
+def test_among_many_equal_rows_the_first_go_first():
+    X = np.tile([[-2.0], [-1], [0], [1], [2]], (1000, 1))
+    model = kf.KMeans(1, trim=0.25)
+    model.cluster_centers_ = np.zeros((1, 1))
+    assert model.score(X) == -(750 * 4 + 2000)
+    labels = kf.KMeans(1, init=[[0.0]], trim=0.25).fit(X).labels_
+    assert_array_equal(labels, reference.lloyd(X, [[0.0]], trim=0.25).labels)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from child import output_of
 from datasets import HARD, blobs
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
@@ -45,9 +46,15 @@ def test_the_sample_is_scikit_learns():
     assert kf.silhouette_score(X, LABELS, **options) == pytest.approx(score)
 
 
-def test_threads_do_not_change_a_bit():
-    one, many = (kf.silhouette_samples(X, LABELS, n_threads=n) for n in (1, 5))
+@pytest.mark.parametrize(("n", "d", "k"), [(300, 3, 4), (700, 3, 300), (1001, 65, 5)])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_threads_do_not_change_a_bit(form, n, d, k):
+    """With few clusters a distance serves both of its rows, and with many only one."""
+    X, labels = blobs(n, d, k)
+    X *= abs(X) > 1
+    one, many = (kf.silhouette_samples(form(X), labels, n_threads=n) for n in (1, 5))
     np.testing.assert_array_equal(one, many)
+    np.testing.assert_allclose(one, expected(X, labels), atol=1e-12)
 
 
 def test_ctrl_c_stops_a_run_whose_distances_would_not_fit_in_memory():

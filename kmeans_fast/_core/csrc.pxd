@@ -118,6 +118,7 @@ cdef extern from "kernels.h" nogil:
             const kf_rows *, int32_t, const void *, int32_t, int32_t *, double *, int32_t *
         ) noexcept nogil
         int (*transform)(const kf_rows *, int64_t, kf_points, int64_t, void *) noexcept nogil
+        int32_t product_lanes
         int (*transform_by_products)(
             const kf_rows *, int64_t, const void *, kf_points, int64_t, void *, void *
         ) noexcept nogil

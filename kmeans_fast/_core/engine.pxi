@@ -48,12 +48,11 @@ cdef class Engine:
         self.sums = Sums.create(rows, k, self.labels, rows.weight_data)
         self.updater = Updater.create(self.sums, self.centers)
         self.radii, self.variance = self.arena.doubles(k), -1
-        if rows.trim or rows.measure == MANHATTAN:
-            self.assigner.costs = self.arena.doubles(rows.n)
-        if rows.trim:
-            self.trimmer = Trimmer.create(rows, self.assigner.costs)
         if rows.measure == MANHATTAN:
+            self.assigner.costs = self.arena.doubles(rows.n)
             self.manhattan_costs = self.arena.doubles(k)
+        if rows.trim:
+            self.trimmer = Trimmer.create(rows, self.assigner, self.assigner.costs)
 
     cdef int load_centers(self, centers) except -1:
         assert centers.shape == self.center_array.shape
@@ -69,9 +68,11 @@ cdef class Engine:
         self.sums.restart(self.centers)
         self.changed_share, self.surveyor = 1, None
 
-    def move(self, centers):
+    def move(self, centers, bint keep_bounds=True):
         """Carry on from these centres. Bounds and sums are kept, so a local change costs little."""
         self.load_centers(centers)
+        if not keep_bounds:
+            self.assigner.forget()
         cdef int32_t cluster
         for cluster in range(self.k):
             self.sums.clusters[cluster].changed = True
@@ -175,7 +176,7 @@ cdef class Engine:
         if self.trimmer is not None:
             self.trimmer.run(self.assigner.labels, self.labels)
         if self.manhattan_costs != NULL:
-            self.add_up_costs()
+            self.updater.medians.add_up(self.assigner.costs, self.manhattan_costs)
         self.changed_share = self.sums.follow_labels() / <double>self.rows.n
         cdef int32_t index
         cdef Cluster *cluster
@@ -183,15 +184,6 @@ cdef class Engine:
             cluster = self.sums.clusters + index
             self.radii[index] = sqrt(cluster.scatter / cluster.weight) if cluster.weight else 0
         return 0
-
-    cdef void add_up_costs(self) noexcept nogil:
-        cdef int64_t row
-        memset(self.manhattan_costs, 0, self.k * sizeof(double))
-        for row in range(self.rows.n):
-            if self.labels[row] >= 0:
-                self.manhattan_costs[self.labels[row]] += (
-                    self.assigner.costs[row] * self.rows.weight(row)
-                )
 
     cdef int meets(self, StopRule stop) except -1 nogil:
         """scikit-learn's rule, and the objective has stopped falling too.

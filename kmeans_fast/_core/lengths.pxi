@@ -21,13 +21,18 @@ cdef class Lengths:
     cdef int32_t *counting
     cdef int32_t *zeros
     cdef uint32_t *last_users  # per thread and column: the last row that named it, plus one
+    cdef int64_t stride  # between threads, which must not share a cache line
     cdef atomic[bint] has_bad_column, has_repeat, has_blank
 
     cdef int measure(self, Source rows, double *factors, double *sq_lengths) except -1:
         cdef int n_threads = rows.team.size_for(rows.n * (rows.work + 8) / 2)
         self.rows, self.arena, self.factors, self.sq_lengths = rows, Arena(), factors, sq_lengths
+        if type(rows.array) is Picks:
+            self.has_blank.store((<Picks>rows.array).copy_lengths(factors, sq_lengths))
+            return 0
         if rows.is_sparse:
-            self.last_users = <uint32_t *>self.arena.zeros(n_threads * rows.d, sizeof(uint32_t))
+            self.stride = round_up(rows.d, CACHE_LINE)
+            self.last_users = <uint32_t *>self.arena.zeros(n_threads * self.stride, sizeof(int32_t))
         else:
             self.counting = self.arena.counting(min(rows.n, LENGTH_BLOCK))
             self.zeros = <int32_t *>self.arena.zeros(min(rows.n, LENGTH_BLOCK), sizeof(int32_t))
@@ -51,15 +56,10 @@ cdef class Lengths:
             )
             for row in range(first, first + count):
                 self.factors[row] = self.factor_for(self.factors[row])
-            return
-        for row in range(first, first + count):
-            self.check_columns(row, self.last_users + worker * self.rows.d)
-            self.sq_lengths[row] = self.sq_length(row, 1)
-            if self.factors != NULL:
-                self.factors[row] = self.factor_for(self.sq_lengths[row])
-                self.sq_lengths[row] = self.sq_length(row, self.factors[row])
-            if not self.sq_lengths[row] < INFINITY:
-                self.rows.team.report_out_of_range()
+        elif self.rows.center_item == 4:
+            measure_sparse(self, <const float *>view.data, first, count, worker)
+        else:
+            measure_sparse(self, <const double *>view.data, first, count, worker)
 
     cdef inline double factor_for(self, double square) noexcept nogil:
         if square == 0:
@@ -69,27 +69,38 @@ cdef class Lengths:
             self.rows.team.report_out_of_range()
         return 1 / sqrt(square)
 
-    cdef inline double sq_length(self, int64_t row, double factor) noexcept nogil:
-        cdef const kf_rows *whole = &self.rows.whole
-        cdef int64_t start = whole.starts[row], count = whole.ends[row] - start
-        if self.rows.center_item == 4:
-            return sum_of_squares(<const float *>whole.data + start, count, factor)
-        return sum_of_squares(<const double *>whole.data + start, count, factor)
 
-    cdef inline void check_columns(self, int64_t row, uint32_t *last_users) noexcept nogil:
-        cdef const uint32_t *columns = <const uint32_t *>self.rows.whole.columns
-        cdef uint32_t user = row + 1, d = self.rows.d, column
-        cdef int64_t entry
-        cdef bint repeats = False
-        for entry in range(self.rows.whole.starts[row], self.rows.whole.ends[row]):
+cdef void measure_sparse(
+    Lengths job, const real *values, int64_t first, int64_t count, int worker
+) noexcept nogil:
+    """In one loop with the check of the columns, as on short rows its exit is the main cost."""
+    cdef kf_rows whole = job.rows.whole
+    cdef const uint32_t *columns = <const uint32_t *>whole.columns
+    cdef uint32_t *last_users = job.last_users + worker * job.stride
+    cdef uint32_t d = whole.n_features, user, column
+    cdef int64_t row, start, end, entry
+    cdef bint repeats = False
+    cdef double square
+    for row in range(first, first + count):
+        start, end, user, square = whole.starts[row], whole.ends[row], row + 1, 0
+        for entry in range(start, end):
             column = columns[entry]
             if column >= d:
-                self.has_bad_column.store(True)
+                job.has_bad_column.store(True)
                 return
             repeats |= last_users[column] == user
             last_users[column] = user
-        if repeats:
-            self.has_repeat.store(True)
+            square += <double>values[entry] * values[entry]
+        if square == 0:
+            square = sum_of_squares(values + start, end - start, 1)
+        if job.factors != NULL:
+            job.factors[row] = job.factor_for(square)
+            square = sum_of_squares(values + start, end - start, job.factors[row])
+        if not square < INFINITY:
+            job.rows.team.report_out_of_range()
+        job.sq_lengths[row] = square
+    if repeats:
+        job.has_repeat.store(True)
 
 
 cdef void length_task(void *lengths, int64_t block, int worker) noexcept nogil:
@@ -98,18 +109,12 @@ cdef void length_task(void *lengths, int64_t block, int worker) noexcept nogil:
 
 cdef double sum_of_squares(const real *values, int64_t count, double factor) noexcept nogil:
     """Of the values times `factor`, rounded as the kernels round them. Zero only if all are."""
-    cdef double[4] sums = [0, 0, 0, 0]
-    cdef double value
-    cdef int64_t i, strand
-    for i in range(count // 4):
-        for strand in range(4):
-            value = <real>(values[4 * i + strand] * factor)
-            sums[strand] += value * value
-    for i in range(count - count % 4, count):
+    cdef double value, total = 0
+    cdef int64_t i
+    for i in range(count):
         value = <real>(values[i] * factor)
-        sums[0] += value * value
-    value = (sums[0] + sums[1]) + (sums[2] + sums[3])
-    for i in range(count if value == 0 else 0):
+        total += value * value
+    for i in range(count if total == 0 else 0):
         if values[i] != 0:
             return DBL_MIN
-    return value
+    return total

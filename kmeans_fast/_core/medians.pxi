@@ -18,7 +18,11 @@ cdef class Medians:
     cdef Arena arena
     cdef double *values  # per cluster and feature
     cdef int32_t *members  # of the clusters that changed, each cluster's together
-    cdef int64_t *ends  # per cluster
+    cdef int64_t *starts  # per cluster
+    cdef int64_t *cursors  # per part of the rows and cluster: where its next member goes
+    cdef double *shard_costs  # per shard of the sums and cluster
+    cdef const double *costs  # per row
+    cdef int64_t n_parts, stride
     cdef double *pool  # per thread: a column for each feature of a strip, and one of weights
     cdef int64_t pool_size, largest, width, n_strips
 
@@ -28,7 +32,11 @@ cdef class Medians:
         cdef int64_t n = sums.rows.n, d = sums.rows.d
         self.rows, self.sums, self.arena = sums.rows, sums, Arena()
         self.values, self.members = self.arena.doubles(sums.k * d), self.arena.ints(n)
-        self.ends = <int64_t *>self.arena.take(sums.k, sizeof(int64_t))
+        self.starts = <int64_t *>self.arena.take(sums.k, sizeof(int64_t))
+        self.stride = round_up(sums.k, CACHE_LINE // 8)
+        self.n_parts = min(self.rows.team.size_for(n), ceil_div(n, 8 * sums.k))
+        self.cursors = <int64_t *>self.arena.take(self.n_parts * self.stride, sizeof(int64_t))
+        self.shard_costs = self.arena.doubles(sums.n_shards * self.stride)
         self.pool_size = min(
             self.rows.team.n_threads * n * (min(d, MEDIAN_FEATURES) + 1), (2 << 20) + 3 * n
         )
@@ -49,19 +57,61 @@ cdef class Medians:
     cdef inline int64_t n_members(self, int64_t cluster) noexcept nogil:
         return self.sums.clusters[cluster].n_weighted_rows * self.sums.clusters[cluster].changed
 
-    cdef int64_t list_members(self) noexcept nogil:
-        cdef int64_t cluster, row, count = 0
+    cdef int64_t list_members(self) except -1 nogil:
+        """A counting sort, which keeps the rows in order however they are parted."""
+        cdef int64_t cluster, part, count = 0
         self.largest = 0
         for cluster in range(self.sums.k):
-            self.ends[cluster] = count
+            self.cursors[cluster] = self.starts[cluster] = count
             count += self.n_members(cluster)
             self.largest = max(self.largest, self.n_members(cluster))
-        for row in range(self.rows.n if count else 0):
-            cluster = self.sums.labels[row]
-            if cluster >= 0 and self.sums.clusters[cluster].changed and self.rows.weight(row) > 0:
-                self.members[self.ends[cluster]] = row
-                self.ends[cluster] += 1
+        if count:
+            self.rows.team.run(count_members_task, <void *>self, self.n_parts - 1, self.n_parts)
+            for part in range(1, self.n_parts):
+                for cluster in range(part * self.stride, part * self.stride + self.sums.k):
+                    self.cursors[cluster] += self.cursors[cluster - self.stride]
+            self.rows.team.run(place_members_task, <void *>self, self.n_parts, self.n_parts)
         return count
+
+    cdef inline void walk_part(self, int64_t part, bint places) noexcept nogil:
+        """Place a part's members, or count them for the next part's cursors."""
+        cdef int64_t *cursors = self.cursors + (part + 1 - places) * self.stride
+        cdef int64_t n = self.rows.n, cluster, row
+        cdef const int32_t *labels = self.sums.labels
+        cdef int32_t *members = self.members
+        cdef const Cluster *clusters = self.sums.clusters
+        cdef const double *weights = self.rows.weight_data
+        if not places:
+            memset(cursors, 0, self.stride * sizeof(int64_t))
+        for row in range(n * part // self.n_parts, n * (part + 1) // self.n_parts):
+            cluster = labels[row]
+            if cluster >= 0 and (weights == NULL or weights[row] > 0):
+                if not places:
+                    cursors[cluster] += 1
+                elif clusters[cluster].changed:
+                    members[cursors[cluster]] = row
+                    cursors[cluster] += 1
+
+    cdef int add_up(self, const double *costs, double *totals) except -1 nogil:
+        """Each cluster's weighted cost, from those of the rows."""
+        cdef int64_t n_shards = self.sums.n_shards, shard, cluster
+        self.costs = costs
+        self.rows.team.run(
+            add_costs_task, <void *>self, n_shards, self.rows.team.size_for(2.0 * self.rows.n)
+        )
+        memset(totals, 0, self.sums.k * sizeof(double))
+        for shard in range(n_shards):
+            for cluster in range(self.sums.k):
+                totals[cluster] += self.shard_costs[shard * self.stride + cluster]
+        return 0
+
+    cdef void add_up_shard(self, int64_t shard) noexcept nogil:
+        cdef int64_t n = self.rows.n, n_shards = self.sums.n_shards, row
+        cdef double *totals = self.shard_costs + shard * self.stride
+        memset(totals, 0, self.stride * sizeof(double))
+        for row in range(n * shard // n_shards, n * (shard + 1) // n_shards):
+            if self.sums.labels[row] >= 0:
+                totals[self.sums.labels[row]] += self.costs[row] * self.rows.weight(row)
 
     cdef void find_strip(self, int64_t task, int worker) noexcept nogil:
         cdef int64_t cluster = task // self.n_strips, count = self.n_members(cluster), i, j
@@ -69,7 +119,7 @@ cdef class Medians:
         cdef int64_t width = min(self.width, self.rows.d - first)
         if count == 0 or width <= 0:
             return
-        cdef const int32_t *members = self.members + self.ends[cluster] - count
+        cdef const int32_t *members = self.members + self.starts[cluster]
         cdef double *columns = self.pool + worker * (self.width + 1) * self.largest
         cdef double *weights = columns + width * count if self.rows.weight_data else NULL
         cdef double total = self.sums.clusters[cluster].weight
@@ -154,3 +204,15 @@ cdef inline void sift(
 
 cdef void median_task(void *medians, int64_t task, int worker) noexcept nogil:
     (<Medians>medians).find_strip(task, worker)
+
+
+cdef void count_members_task(void *medians, int64_t part, int worker) noexcept nogil:
+    (<Medians>medians).walk_part(part, False)
+
+
+cdef void place_members_task(void *medians, int64_t part, int worker) noexcept nogil:
+    (<Medians>medians).walk_part(part, True)
+
+
+cdef void add_costs_task(void *medians, int64_t shard, int worker) noexcept nogil:
+    (<Medians>medians).add_up_shard(shard)

@@ -83,6 +83,18 @@ cdef class Arena:
             return <void *>round_up(<uintptr_t>address_of(array), CACHE_LINE)
         return memset(self.take(count, item_size), 0, count * item_size + 4 * KF_MAX_LANES)
 
+    cdef void *spare_zeros(self, int64_t count, int64_t item_size) except NULL:
+        """Zeros of which few will be touched. malloc would clear them all, to reuse its pages."""
+        if count * item_size < HUGE_PAGE // 2:
+            return self.zeros(count, item_size)
+        import mmap
+        try:
+            pages = mmap.mmap(-1, count * item_size + CACHE_LINE, access=mmap.ACCESS_COPY)
+        except OSError as error:
+            raise MemoryError(f"k-means could not map {count * item_size} bytes.") from error
+        self.arrays = [pages, self.arrays]
+        return address_of(pages)
+
     cdef int32_t *ints(self, int64_t count) except NULL:
         return <int32_t *>self.take(count, sizeof(int32_t))
 

@@ -20,6 +20,7 @@ cdef class Review:
     cdef Rows rows
     cdef Arena arena
     cdef uint64_t seed
+    cdef bint is_drawing
     cdef int64_t n_shards, stride
     cdef int32_t *counting
     cdef double *rates  # per cluster: a row's chance for each unit of weight
@@ -35,6 +36,7 @@ cdef class Review:
         cdef int64_t n = engine.rows.n, k = engine.k, cluster
         cdef double wcss = engine.wcss(), weight
         self.engine, self.rows, self.arena, self.seed = engine, engine.rows, arena, seed
+        self.is_drawing = size > 0
         # Cut by the shape alone, so that every thread count adds in the same order.
         self.n_shards = clamp(n // max(2 * REVIEW_BLOCK, k), 1, MOST_SHARDS)
         self.stride = round_up(k, CACHE_LINE // sizeof(double))
@@ -74,6 +76,8 @@ cdef class Review:
                 sums[labels[i]] += weight * self.rows.distance_of(squares[i])
                 if squares[i] > farthest.first and weight > 0:
                     farthest.first, farthest.second = squares[i], -(first + i)
+                if not self.is_drawing:
+                    continue
                 chance = weight * (self.rates[labels[i]] + squares[i] * self.far_rate)
                 if hashed_uniform(self.seed + first + i) < chance:
                     self.pick_data[start + n_picks] = first + i
@@ -111,3 +115,20 @@ cdef class Review:
 
 cdef void review_task(void *review, int64_t shard, int worker) noexcept nogil:
     (<Review>review).review_shard(shard, worker)
+
+
+def may_cost(Engine engine, double cost):
+    """Just after `update_once`: False if the bounds show that no row costs this much."""
+    cdef Rows rows = engine.rows
+    cdef const double *shifts = engine.updater.shifts
+    if engine.assigner.bounds is None:
+        return True
+    cdef double shift = max(shifts[index_of_max(shifts, engine.k)], 0)
+    shift = sqrt(shift * rows.d if rows.measure == MANHATTAN else shift) * rows.whole.scale
+    cdef float limit = least_upper_bound(rows, cost) - 1.01 * shift
+    cdef const float *upper = engine.assigner.bounds.upper
+    cdef int64_t row, n = rows.n
+    cdef int found = False
+    for row in range(n):
+        found |= not upper[row] < limit
+    return bool(found)

@@ -1,9 +1,9 @@
-# Silhouettes (Rousseeuw 1987). A task puts a slab of rows in the lanes and streams all rows past
-# it, so X is neither sorted nor copied, and one set of distances serves many labellings.
+# Silhouettes (Rousseeuw 1987). A task puts a panel of rows in the lanes and streams the others
+# past it, so X is neither sorted nor copied, and one set of distances serves many labellings.
 
 cdef enum:
-    SLAB = 32  # KF_SLAB_CENTERS, as a constant that the compiler can unroll by
-    STREAM_ROWS = 72  # their distances to a slab stay in the first-level cache
+    STREAM_ROWS = 96  # at a time; also the widest panel
+    MOST_KEPT_SUMS = 6 << 20
 
 
 @cython.final
@@ -12,20 +12,26 @@ cdef class Silhouettes:
 
     With `repeats`, a weight is a number of copies, and a row's copies are among its neighbours.
     Many labellings are quickest if rows that agree in all of them are adjacent.
+
+    If there is room for every row's sums, a panel meets only the rows from its own on, and adds
+    each distance to both sides. It follows the panel before it, which fixes the order of the sums.
     """
 
     cdef Rows rows
     cdef Arena arena
     cdef const int32_t[:, ::1] labels
     cdef double[:, ::1] out
-    cdef int64_t k, n_sums
+    cdef int64_t k, n_sums, width, n_panels
     cdef bint repeats
     cdef const double *weights  # as given, for blank rows count here
     cdef double *sizes  # per labelling and cluster
     cdef char *joins_next  # per row: whether the next has the same label in every labelling
     cdef double *sums  # per thread, labelling, cluster and lane
-    cdef char *scratch  # per thread: the rows of its slab, then their distances
-    cdef int64_t scratch_bytes
+    cdef double *kept  # per labelling, cluster and row: the sums over earlier panels; or NULL
+    cdef atomic[int64_t] *progress  # per panel: the rows that it has finished with
+    cdef atomic[int64_t] n_begun
+    cdef char *scratch  # per thread: the rows of its panel, then their distances
+    cdef int64_t copy_bytes, scratch_bytes
     cdef list held_slabs
     cdef void **slabs  # per thread
 
@@ -48,46 +54,64 @@ cdef class Silhouettes:
         return 1.0 if self.weights == NULL else self.weights[row]
 
     def fill(self, out):
-        cdef int64_t n = self.rows.n, d = self.rows.d
-        cdef int n_threads = self.rows.team.size_for(n * (self.rows.work + 8) * n / 8)
+        cdef Rows rows = self.rows
+        cdef int64_t n = rows.n
+        # A wide panel shares the cost of shifting each streamed row.
+        cdef bint is_wide = not rows.is_sparse and 64 <= rows.d <= 4096 and n >= 1000
+        self.out, self.width = out, STREAM_ROWS if is_wide else KF_SLAB_CENTERS
+        self.n_panels = ceil_div(n, self.width)
+        cdef int n_threads = min(rows.team.size_for(n * (rows.work + 8) * n / 8), self.n_panels)
         cdef int worker
-        self.out = out
-        self.sums = self.arena.doubles(n_threads * self.n_sums * SLAB)
-        self.scratch_bytes = (d + STREAM_ROWS) * SLAB * self.rows.center_item
+        self.sums = self.arena.doubles(n_threads * self.n_sums * self.width)
+        if n * self.n_sums <= MOST_KEPT_SUMS and 400 * self.n_sums < n * (rows.work + 24):
+            self.kept = <double *>self.arena.zeros(n * self.n_sums, sizeof(double))
+            self.progress = <atomic[int64_t] *>self.arena.zeros(self.n_panels, sizeof(int64_t))
+        self.copy_bytes = round_up((1 if rows.is_sparse else self.width) * rows.center_bytes, 64)
+        self.scratch_bytes = self.copy_bytes + STREAM_ROWS * self.width * rows.center_item
         self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
-        self.rows.fix_frame(NULL, n)
+        rows.fix_frame(NULL, n)
         self.slabs = <void **>self.arena.take(n_threads, sizeof(void *))
-        self.held_slabs = [
-            Slabs.create(self.rows, self.scratch + worker * self.scratch_bytes, SLAB, 1, False)
-            for worker in range(n_threads)
-        ]
+        self.held_slabs = []
+        cdef Slabs slabs
         for worker in range(n_threads):
-            self.slabs[worker] = <void *>self.held_slabs[worker]
+            slabs = Slabs.create(
+                rows, self.scratch + worker * self.scratch_bytes, self.width, 1, False
+            )
+            memset(slabs.packed, 0, slabs.slab_bytes * rows.is_sparse)
+            self.held_slabs.append(slabs)
+            self.slabs[worker] = <void *>slabs
         with nogil:
-            self.rows.team.run(silhouette_task, <void *>self, ceil_div(n, SLAB), n_threads)
+            rows.team.run(silhouette_task, <void *>self, self.n_panels, n_threads)
 
-    cdef void measure_slab(self, int64_t first, int worker) noexcept nogil:
-        cdef int64_t n = self.rows.n, start = 0, size = min(SLAB, n - first), count, labelling, lane
-        cdef int item = self.rows.center_item
+    cdef void measure_panel(self, Slabs slabs, int worker) noexcept nogil:
+        cdef int64_t panel = self.n_begun.fetch_add(1)  # so the one before is under way
+        cdef int64_t n = self.rows.n, width = self.width, first = panel * width, lane, slab
         cdef char *copies = self.scratch + worker * self.scratch_bytes
-        cdef char *distances = copies + SLAB * self.rows.center_bytes
-        cdef double *sums = self.sums + worker * self.n_sums * SLAB
-        for lane in range(SLAB):
-            self.rows.copy_row(min(first + lane, n - 1), copies + lane * self.rows.center_bytes)
-        (<Slabs>self.slabs[worker]).pack(0)
-        memset(sums, 0, self.n_sums * SLAB * sizeof(double))
-        while start < n:
-            count = min(STREAM_ROWS, n - start)
-            (<Slabs>self.slabs[worker]).measure(start, count, distances, worker, 0)
-            if item == 4:
-                add_by_label(self, <float *>distances, start, count, sums)
-            else:
-                add_by_label(self, <double *>distances, start, count, sums)
-            start += count
+        cdef double *sums = self.sums + worker * self.n_sums * width
+        if self.rows.is_sparse:
+            slabs.scatter(first, False, copies)
+        else:
+            for lane in range(width):
+                self.rows.copy_row(min(first + lane, n - 1), copies + lane * self.rows.center_bytes)
+            for slab in range(width // slabs.width):
+                slabs.pack(slab)
+        memset(sums, 0, self.n_sums * width * sizeof(double))
+        if self.rows.center_item == 4:
+            stream_past(self, slabs, panel, <float *>(copies + self.copy_bytes), sums, worker)
+        else:
+            stream_past(self, slabs, panel, <double *>(copies + self.copy_bytes), sums, worker)
+        if self.rows.is_sparse:
+            slabs.scatter(first, True, copies)
+        self.finish(first, min(width, n - first), sums)
+
+    cdef void finish(self, int64_t first, int64_t size, double *sums) noexcept nogil:
+        cdef int64_t i, labelling, lane
+        for i in range(self.n_sums if self.kept else 0):
+            add_lanes(sums + i * self.width, self.kept + i * self.rows.n + first, 1, size, 1)
         for labelling in range(self.labels.shape[0]):
             for lane in range(size):
                 self.out[labelling, first + lane] = self.silhouette(
-                    labelling, first + lane, sums + labelling * self.k * SLAB + lane
+                    labelling, first + lane, sums + labelling * self.k * self.width + lane
                 )
 
     cdef double silhouette(self, int64_t labelling, int64_t row, const double *sums) noexcept nogil:
@@ -97,40 +121,76 @@ cdef class Silhouettes:
         cdef double within, between = INFINITY
         for cluster in range(self.k):
             if cluster != own and sizes[cluster] > 0:
-                between = min(between, sums[cluster * SLAB] / sizes[cluster])
+                between = min(between, sums[cluster * self.width] / sizes[cluster])
         # A blank row is as far from its own cluster as from any other.
         if others <= 0 or between == INFINITY or self.rows.is_blank(row):
             return 0
-        within = sums[own * SLAB] / others
+        within = sums[own * self.width] / others
         return (between - within) / max(between, within) if between != within else 0
 
 
-cdef void silhouette_task(void *job, int64_t slab, int worker) noexcept nogil:
-    (<Silhouettes>job).measure_slab(slab * SLAB, worker)
+cdef void silhouette_task(void *job, int64_t index, int worker) noexcept nogil:
+    (<Silhouettes>job).measure_panel(<Slabs>(<Silhouettes>job).slabs[worker], worker)
+
+
+cdef void stream_past(
+    Silhouettes job, Slabs slabs, int64_t panel, real *distances, double *sums, int worker
+) noexcept nogil:
+    cdef int64_t n = job.rows.n, width = job.width, first = panel * width
+    cdef int64_t start = first if job.kept else 0, end, later, lane, row
+    while start < n:
+        end = min(start + STREAM_ROWS, n)
+        slabs.measure(start, end - start, <char *>distances, worker, 0)
+        for lane in range(min(width, n - first) if job.rows.has_blanks else 0):
+            for row in range(end - start if job.rows.is_blank(first + lane) else 0):
+                distances[row * width + lane] = 1
+        add_by_label(job, distances, start, end - start, width, width, 1, sums, width)
+        if job.kept:
+            while panel and job.progress[panel - 1].load() < end:
+                sched_yield()
+            later = max(start, first + width)
+            if later < end:
+                add_by_label(job, distances + (later - start) * width, first, width, 1,
+                             end - later, width, job.kept + later, n)
+            job.progress[panel].store(end)
+        start = end
 
 
 cdef inline void add_by_label(
-    Silhouettes job, const real *distances, int64_t start, int64_t count, double *sums
+    Silhouettes job, const real *distances, int64_t first, int64_t count, int64_t step,
+    int64_t n_lanes, int64_t lane_step, double *sums, int64_t sum_step,
 ) noexcept nogil:
-    """Rows that agree in every labelling are summed once, and not once for each labelling."""
-    cdef double[SLAB] joined
-    cdef int64_t i, labelling
+    """Add the distances of `count` rows from `first` on to each lane's sums for their clusters.
+
+    Rows that agree in every labelling are summed once, and not once for each labelling.
+    """
+    cdef double[STREAM_ROWS] joined
+    cdef int64_t row, labelling
     if job.labels.shape[0] == 1:
-        for i in range(count):
-            add_lanes(sums + job.labels[0, start + i] * <int64_t>SLAB, distances + i * SLAB,
-                      job.weight(start + i))
+        for row in range(first, first + count):
+            add_lanes(sums + job.labels[0, row] * sum_step, distances + (row - first) * step,
+                      lane_step, n_lanes, job.weight(row))
         return
-    memset(joined, 0, sizeof(joined))
-    for i in range(count):
-        add_lanes(&joined[0], distances + i * SLAB, job.weight(start + i))
-        if i + 1 == count or not job.joins_next[start + i]:
+    memset(joined, 0, n_lanes * sizeof(double))
+    for row in range(first, first + count):
+        add_lanes(&joined[0], distances + (row - first) * step, lane_step, n_lanes, job.weight(row))
+        if row + 1 == first + count or not job.joins_next[row]:
             for labelling in range(job.labels.shape[0]):
-                add_lanes(sums + (labelling * job.k + job.labels[labelling, start + i]) * SLAB,
-                          &joined[0], 1)
-            memset(joined, 0, sizeof(joined))
+                add_lanes(sums + (labelling * job.k + job.labels[labelling, row]) * sum_step,
+                          &joined[0], 1, n_lanes, 1)
+            memset(joined, 0, n_lanes * sizeof(double))
 
 
-cdef inline void add_lanes(double *total, const real *values, double weight) noexcept nogil:
+cdef inline void add_lanes(
+    double *total, const real *values, int64_t step, int64_t count, double weight
+) noexcept nogil:
     cdef int64_t lane
-    for lane in range(SLAB):
-        total[lane] += weight * values[lane]
+    for lane in range(count // 4):  # in fours, which the compiler turns into vectors as they are
+        total[4 * lane], total[4 * lane + 1], total[4 * lane + 2], total[4 * lane + 3] = (
+            total[4 * lane] + weight * values[4 * lane * step],
+            total[4 * lane + 1] + weight * values[(4 * lane + 1) * step],
+            total[4 * lane + 2] + weight * values[(4 * lane + 2) * step],
+            total[4 * lane + 3] + weight * values[(4 * lane + 3) * step],
+        )
+    for lane in range(count - count % 4, count):
+        total[lane] += weight * values[lane * step]

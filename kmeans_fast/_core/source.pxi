@@ -37,7 +37,8 @@ cdef class Source:
     cdef const kf_kernels *center_kernels  # for distances between centres
     cdef Team team
     cdef Arena arena
-    cdef tuple held
+    cdef tuple entries  # if sparse: the values, their columns, and where rows start and end
+    cdef object factors
 
     cdef int open(self, array, int n_threads, weights, bint wide, str metric) except -1:
         self.array, self.weights, self.given_weights, self.metric = array, weights, weights, metric
@@ -75,29 +76,32 @@ cdef class Source:
 
     cdef int open_sparse(self) except -1:
         assert self.measure != MANHATTAN
-        values, columns, starts = self.held = (
-            np.require(self.array.data, self.dtype, "CA"),
-            np.require(self.array.indices, "i4", "CA"),
-            np.require(self.array.indptr, "i8", "CA"),
-        )
+        if type(self.array) is Picks:
+            starts, ends = self.array.starts, self.array.ends
+        else:
+            edges = np.require(self.array.indptr, "i8", "CA")
+            starts, ends = edges[:self.n], edges[1:]
+        values = np.require(self.array.data, self.dtype, "CA")
+        columns = np.require(self.array.indices, "i4", "CA")
+        self.entries = values, columns, starts, ends
         self.whole.data, self.whole.columns = address_of(values), <int32_t *>address_of(columns)
         self.whole.starts = <const int64_t *>address_of(starts)
-        self.whole.ends = self.whole.starts + 1
-        cdef double n_entries = self.whole.starts[self.n] / <double>self.n
+        self.whole.ends = <const int64_t *>address_of(ends)
+        cdef double n_entries = self.array.size / <double>self.n
         self.work = 4 * n_entries + 16
         self.row_bytes = <int64_t>(n_entries * (self.center_item + 4)) + 8
         self.scratch_bytes = round_up(self.center_bytes, CACHE_LINE)
-        self.whole.scratch = self.arena.zeros(self.team.n_threads, self.scratch_bytes)
+        self.whole.scratch = self.arena.spare_zeros(self.team.n_threads, self.scratch_bytes)
         return 0
 
     cdef int measure_lengths(self) except -1:
         cdef Lengths lengths = Lengths.__new__(Lengths)
         cdef double *sq_lengths = self.arena.doubles(self.n) if self.is_sparse else NULL
         cdef double *factor_data = NULL
-        self.zero_point = self.arena.zeros(self.d + 4, sizeof(double))
+        self.zero_point = self.arena.spare_zeros(self.d + 4, sizeof(double))
         if self.measure == COSINE:
-            factors = empty_array(self.n)
-            self.held, factor_data = (self.held, factors), <double *>address_of(factors)
+            factors = self.factors = empty_array(self.n)
+            factor_data = <double *>address_of(factors)
             self.unit, self.resolution = 0.5, FLT_EPSILON if self.center_item == 4 else DBL_EPSILON
             self.resolution *= 8 if self.is_sparse else 8 + self.d / 64.0
         lengths.measure(self, factor_data, sq_lengths)

@@ -2,12 +2,12 @@
 
 @cython.final
 cdef class Slabs:
-    """Points transposed for the kernels, KF_SLAB_CENTERS to a slab, and each thread's scratch."""
+    """Points transposed for the kernels, `width` to a slab, and each thread's scratch."""
 
     cdef Rows rows
     cdef Arena arena
     cdef const char *points
-    cdef int64_t count, slab_bytes
+    cdef int64_t count, width, slab_bytes
     cdef bint by_products
     cdef bint by_pairs  # for a few rows, which would not repay transposing the points
     cdef int32_t *ids  # for those: 0, 1, 2 and so on, then as many zeros
@@ -27,21 +27,22 @@ cdef class Slabs:
         if self.by_products:
             rows.fix_frame(points, count)
             self.by_products = not rows.whole.n_dominant  # most pairs would be measured again
-        self.slab_bytes = KF_SLAB_CENTERS * (rows.d + self.by_products) * rows.center_item
+        self.width = rows.kernels.product_lanes if self.by_products else KF_SLAB_CENTERS
+        self.slab_bytes = self.width * (rows.d + self.by_products) * rows.center_item
         self.norms = rows.room_for_norms(self.arena, count)
         if self.by_pairs:
             self.ids = self.arena.counting(2 * count)
             memset(self.ids + count, 0, count * sizeof(int32_t))
             self.scratch = <char *>self.arena.doubles(n_threads * count)
             return self
-        self.packed = <char *>self.arena.take(ceil_div(count, KF_SLAB_CENTERS), self.slab_bytes)
+        self.packed = <char *>self.arena.take(ceil_div(count, self.width), self.slab_bytes)
         if self.by_products:
             self.scratch = <char *>self.arena.take(n_threads * KF_PRODUCT_ROWS, rows.center_bytes)
         return self
 
     cdef void pack(self, int64_t slab) noexcept nogil:
-        cdef int64_t first = slab * KF_SLAB_CENTERS, d = self.rows.d
-        cdef int64_t count = min(KF_SLAB_CENTERS, self.count - first)
+        cdef int64_t first = slab * self.width, d = self.rows.d, width = self.width
+        cdef int64_t count = min(width, self.count - first)
         cdef const char *points = self.points + first * self.rows.center_bytes
         cdef const void *origin = self.rows.whole.origin if self.by_products else NULL
         cdef char *out = self.packed + slab * self.slab_bytes
@@ -49,9 +50,30 @@ cdef class Slabs:
         if self.by_pairs:
             return
         if self.rows.center_item == 4:
-            transpose_slab(<const float *>points, count, d, <const float *>origin, <float *>out)
+            transpose_slab(<float *>points, count, d, <float *>origin, width, <float *>out)
         else:
-            transpose_slab(<const double *>points, count, d, <const double *>origin, <double *>out)
+            transpose_slab(<double *>points, count, d, <double *>origin, width, <double *>out)
+
+    cdef void scatter(self, int64_t first, bint erase, char *room) noexcept nogil:
+        """Sparse rows as the one slab's points, in time that follows their entries.
+
+        The slab must be clear, as `erase` leaves it. `room` holds one row's values.
+        """
+        cdef const kf_rows *whole = &self.rows.whole
+        cdef int item = self.rows.center_item
+        cdef int64_t lane, row, start, count, i
+        cdef double factor, value
+        for lane in range(KF_SLAB_CENTERS):
+            row = min(first + lane, self.rows.n - 1)
+            start, count = whole.starts[row], whole.ends[row] - whole.starts[row]
+            factor = 0 if erase else whole.factors[row] if whole.factors else 1
+            for i in range(count):
+                value = value_at(whole.data, start + i, item) * factor
+                set_value(room, i, item, value)
+                set_value(self.packed, whole.columns[start + i] * <int64_t>KF_SLAB_CENTERS + lane,
+                          item, value)
+            if not erase:
+                self.rows.kernels.measure_norm(room, count, self.norms + lane)
 
     cdef void measure(
         self, int64_t first, int64_t n_rows, char *out, int worker, int scratch_index
@@ -98,23 +120,23 @@ cdef class Slabs:
 
 
 cdef void transpose_slab(
-    const real *points, int64_t count, int64_t d, const real *origin, real *slab
+    const real *points, int64_t count, int64_t d, const real *origin, int64_t width, real *slab
 ) noexcept nogil:
     """Spare lanes repeat the last point, so that they hold ordinary numbers."""
     cdef int64_t run, lane, j
     cdef double[KF_SLAB_CENTERS] squares
     for run in range(ceil_div(d, 64)):  # short enough to stay in the first-level cache
-        for lane in range(KF_SLAB_CENTERS):
+        for lane in range(width):
             for j in range(64 * run, min(64 * run + 64, d)):
-                slab[j * KF_SLAB_CENTERS + lane] = points[min(lane, count - 1) * d + j]
+                slab[j * width + lane] = points[min(lane, count - 1) * d + j]
     if origin == NULL:
         return
     memset(squares, 0, sizeof(squares))
     for j in range(d):
-        for lane in range(KF_SLAB_CENTERS):
-            slab[j * KF_SLAB_CENTERS + lane] -= origin[j]
-            squares[lane] += <double>slab[j * KF_SLAB_CENTERS + lane] ** 2
-    store_values(squares, KF_SLAB_CENTERS, slab + d * KF_SLAB_CENTERS, sizeof(real))
+        for lane in range(width):
+            slab[j * width + lane] -= origin[j]
+            squares[lane] += <double>slab[j * width + lane] ** 2
+    store_values(squares, width, slab + d * width, sizeof(real))
 
 
 cdef inline void chords_to_cosines(real *values, int64_t count, bint is_blank) noexcept nogil:
@@ -153,7 +175,7 @@ def transform(Rows rows, centers, out):
 
 
 cdef int run_transform(Slabs slabs, Transform *job, int n_threads) except -1 nogil:
-    slabs.rows.team.run(slab_task, <void *>slabs, ceil_div(slabs.count, KF_SLAB_CENTERS),
+    slabs.rows.team.run(slab_task, <void *>slabs, ceil_div(slabs.count, slabs.width),
                         slabs.rows.team.size_for(2.0 * slabs.count * slabs.rows.d))
     return slabs.rows.team.run(transform_task, job, ceil_div(job.n_rows, job.block_size), n_threads)
 

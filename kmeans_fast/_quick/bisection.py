@@ -17,7 +17,7 @@ from kmeans_fast._quick.options import rough_size
 from kmeans_fast._quick.subsets import MOST_VALUES, gather, row_length
 from kmeans_fast._seeding import draw_start
 from kmeans_fast._sweep.growth import OUTLYING
-from kmeans_fast._types import Indices, Matrix, Random
+from kmeans_fast._types import Indices, Matrix, Random, Vector
 
 # By default a split ends when an iteration gains less than both of these shares: of the cluster's
 # WCSS, and of what the split is expected to gain, which in text is under 1% of that.
@@ -87,6 +87,8 @@ class Tree:
         if len(members) == rows.n:
             return rows
         own = None if rows.weights is None else rows.weights[members]
+        if rows.is_sparse and self.options.init == "auto":  # other starts may ask for the matrix
+            return vary(rows, _core.Picks(rows, members), weights=own, cacheable=False)
         if len(members) <= self.most_copied or callable(self.options.init):
             return gather(rows, members, own, cacheable=False)
         weights = np.zeros(rows.n)
@@ -97,17 +99,12 @@ class Tree:
         self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices]
     ) -> list[Leaf]:
         centers, wcss = engine.copy_centers(), engine.describe_clusters()[1]
-        proposals: list[list[Matrix]] = [[] for _ in sides]
         gains, _, halves, _ = engine.survey()
         tols = np.minimum(TOL_OF_GAIN * gains / (wcss + (wcss == 0)), TOL_OF_WCSS)
-        if self.options.init == "auto":
-            proposals = [[pair] for pair in halves]
-            if engine.rows.n > SURELY_SURVEYED:
-                review = _core.Review(engine, 0, 0)
-                side = engine.view_labels()[review.farthest_row]
-                if review.farthest_square * engine.cluster_weights()[side] > OUTLYING * wcss[side]:
-                    far_row = engine.rows.take([review.farthest_row])
-                    proposals[side].append(np.concatenate([centers[[side]], far_row]))
+        proposals = [[pair] if self.options.init == "auto" else [] for pair in halves]
+        if self.options.init == "auto" and (far := far_row(engine, wcss)):
+            side, row = far
+            proposals[side].append(np.concatenate([centers[[side]], engine.rows.take([row])]))
         ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
         return [
             Leaf(ranks[side], (*path, side), members, centers[side], proposals[side], tols[side])
@@ -150,3 +147,14 @@ class Tree:
             yield from leaf.proposals[1:]
         for _ in range(n_drawn):
             yield draw_start(init, part, 2, self.stream)(part)
+
+
+def far_row(engine: _core.Engine, wcss: Vector) -> tuple[int, int] | None:
+    """The cluster and number of the farthest row, if it is an outlier that a survey may miss."""
+    weights = engine.cluster_weights()
+    limits = [OUTLYING * a / b if b else math.inf for a, b in zip(wcss, weights, strict=True)]
+    if engine.rows.n <= SURELY_SURVEYED or not _core.may_cost(engine, min(limits)):
+        return None
+    review = _core.Review(engine, 0, 0)
+    side = engine.view_labels()[review.farthest_row]
+    return (side, review.farthest_row) if review.farthest_square > limits[side] else None

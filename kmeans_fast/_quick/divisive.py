@@ -94,8 +94,10 @@ def far_splits(engine: _core.Engine) -> tuple[Vector, Matrix]:
     rows, centers = engine.rows, engine.copy_centers()
     labels, squares = nearest_centers(rows, centers)
     farthest = np.zeros(engine.k, np.int64)
-    order = np.argsort(squares, kind="stable")
-    farthest[labels[order]] = order  # the last write stands
+    greatest = np.zeros(engine.k)
+    np.maximum.at(greatest, labels, squares)
+    ties = np.flatnonzero(squares == greatest[labels])
+    farthest[labels[ties]] = ties  # the last write stands
     far_rows = rows.take(farthest)
     takers, new_squares = nearest_centers(rows, far_rows)
     gains = np.bincount(takers, weigh(np.maximum(squares - new_squares, 0), rows.weights), engine.k)

@@ -25,7 +25,7 @@ MOST_ROWS_PER_CLUSTER = 4096
 FREE_WORK_ON_SAMPLE, FREE_WORK_ON_ALL = 2e8, 9e8
 LEAST_STEPS, MOST_STEPS = 2, 30
 STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS = 4, 20
-FEW_STEPS = 3  # too few to repay bounds, so each starts afresh
+FEW_STEPS = 3  # too few to repay bounds, so each scans every pair
 OVERSHOOT = 0.7  # of such a step, as the next would mostly go the same way
 # Shares of WCSS: the least worth another step, another round of swaps, and one past the time.
 TOL, SWAP_TOL, OVERTIME_SWAP_TOL = 5e-4, 3e-3, 1e-2
@@ -111,7 +111,7 @@ class GrowingBatches:
             if not self.converged or (centers := swapped(engine)) is None:
                 return
             before = engine.wcss()
-            (engine.move if n_rounds > FEW_STEPS else engine.start)(centers)
+            engine.move(centers, n_rounds > FEW_STEPS)
             engine.lloyd(0, 0)
             self.descend(engine, n_rounds)
             if 1 - engine.wcss() / before < (SWAP_TOL if number < n_rounds else OVERTIME_SWAP_TOL):
@@ -155,7 +155,7 @@ def stride(engine: _core.Engine, overshoot: float) -> bool:
     if not engine.update_once():
         return False
     centers = engine.copy_centers()
-    engine.start(centers if before is None else centers + overshoot * (centers - before))
+    engine.move(centers if before is None else centers + overshoot * (centers - before), False)
     engine.lloyd(0, 0)
     return True
 
