@@ -153,8 +153,9 @@ typedef struct {
     int32_t product_lanes;
     int (*transform_by_products)(const kf_rows *, int64_t n_rows, const void *slabs,
                                  kf_points centers, int64_t n_centers, void *scratch, void *out);
-    /* Moves each row whose label changed between the tallies. Returns how many did. */
-    int64_t (*move_rows)(const kf_rows *, int64_t n_rows, const kf_sums *);
+    /* Moves each row whose label changed between the tallies. Returns how many did. With
+     * `picks`, labels and weights are those of the picked rows. */
+    int64_t (*move_rows)(const kf_rows *, const int32_t *picks, int64_t n_rows, const kf_sums *);
 
     /* Fills a slab of a panel; slot s takes centre ids[s]. Returns 0 if the screen cannot hold
      * one of them. */

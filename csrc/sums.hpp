@@ -80,7 +80,8 @@ struct SparseOffsets {
 };
 
 template <class Offsets>
-int64_t move_rows(const kf_rows *given_block, int64_t n_rows, const kf_sums *given) {
+int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_rows,
+                  const kf_sums *given) {
     constexpr int batch = 4096;
     const kf_rows block = *given_block;
     const kf_sums sums = *given;
@@ -95,9 +96,12 @@ int64_t move_rows(const kf_rows *given_block, int64_t n_rows, const kf_sums *giv
         for (; i < end; ++i)
             if (labels[i] != summed[i]) moved[count++] = i;
 
-        Offsets offsets(block, moved, count);
+        int32_t picked[batch];
+        for (int m = 0; picks && m < count; ++m) picked[m] = picks[moved[m]];
+        const int32_t *rows = picks ? picked : moved;
+        Offsets offsets(block, rows, count);
         for (int m = 0; m < count; ++m) {
-            offsets.read(moved, m);
+            offsets.read(rows, m);
             const int32_t row = moved[m];
             const double weight = sums.weights ? sums.weights[row] : 1;
             auto tally = [&](int32_t label, bool enters) __attribute__((always_inline)) {

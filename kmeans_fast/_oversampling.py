@@ -29,7 +29,7 @@ class OneBlock:
 
     def __init__(self, rows: _core.Rows) -> None:
         self.block = Block(rows.array, rows.given_weights, Settings(rows.metric, 1, 1, False))
-        self.block.rows, self.firsts = rows, np.array([0, rows.n])
+        self.block.opened, self.firsts = rows, np.array([0, rows.n])
 
     def map(self, call: Callable[[Block], Any]) -> list[Any]:
         return [call(self.block)]

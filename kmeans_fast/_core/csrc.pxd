@@ -122,7 +122,9 @@ cdef extern from "kernels.h" nogil:
         int (*transform_by_products)(
             const kf_rows *, int64_t, const void *, kf_points, int64_t, void *, void *
         ) noexcept nogil
-        int64_t (*move_rows)(const kf_rows *, int64_t, const kf_sums *) noexcept nogil
+        int64_t (*move_rows)(
+            const kf_rows *, const int32_t *, int64_t, const kf_sums *
+        ) noexcept nogil
         int (*pack)(
             const kf_rows *, const kf_norm *, const int32_t *, void *, const kf_panel *
         ) noexcept nogil

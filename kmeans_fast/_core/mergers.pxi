@@ -2,7 +2,6 @@
 
 cdef enum:
     MOST_CENTERS_BY_PAIRS = 48
-    PARTNERS_AT_ONCE = 32
 
 
 cdef inline double price(Rows rows, double cost, double mass, double other) noexcept nogil:
@@ -22,7 +21,6 @@ cdef class Mergers:
     cdef Arena arena
     cdef int n_threads
     cdef double *shares  # of the heaviest cluster's mass
-    cdef double least_share
     cdef char *distances  # per thread, from KF_PRODUCT_ROWS centres to all
     cdef double *costs
     cdef int32_t *partners
@@ -54,10 +52,8 @@ cdef class Mergers:
         memcpy(<void *>self.points.whole.data, centers, k * self.points.center_bytes)
         for index in range(k):
             heaviest = max(heaviest, self.sums.clusters[index].mass)
-        self.least_share = 1
         for index in range(k):
             self.shares[index] = self.sums.clusters[index].mass / heaviest
-            self.least_share = min(self.least_share, self.shares[index])
         self.sums.rows.team.run(
             slab_task, <void *>self.slabs, ceil_div(k, KF_SLAB_CENTERS), self.n_threads
         )
@@ -94,25 +90,16 @@ cdef int32_t cheapest_partner(Mergers mergers, const real *distances, int32_t in
     """Prices are compared as fractions, since a division for each pair would take longer."""
     cdef const double *shares = mergers.shares
     cdef bint by_medians = mergers.points.measure == MANHATTAN
-    cdef double own = shares[index], lightest = mergers.least_share, least = INFINITY, above, below
-    cdef int32_t k = mergers.sums.k, run, first, count, other, n_near, best = index
-    cdef real reach = INFINITY  # beyond which not even the lightest cluster would be cheaper
-    for run in range(<int32_t>ceil_div(k, PARTNERS_AT_ONCE)):
-        first = run * PARTNERS_AT_ONCE
-        count, n_near = min(PARTNERS_AT_ONCE, k - first), 0
-        for other in range(count):
-            n_near += not (distances + first)[other] > reach
-        if n_near == 0:
-            continue
-        for other in range(first, first + count):
-            if by_medians:
-                above, below = distances[other] * min(own, shares[other]), 1
-            else:
-                above = <double>distances[other] * distances[other] * shares[other]
-                below = own + shares[other]
-            if above < least * below and other != index:
-                least, best = above / below, other
-        reach = 1.001 * (least / lightest if by_medians else sqrt(least * (own / lightest + 1)))
+    cdef double own = shares[index], least = INFINITY, above, below
+    cdef int32_t other, best = index
+    for other in range(mergers.sums.k):
+        if by_medians:
+            above, below = distances[other] * min(own, shares[other]), 1
+        else:
+            above = <double>distances[other] * distances[other] * shares[other]
+            below = own + shares[other]
+        if above < least * below and other != index:
+            least, best = above / below, other
     return best
 
 

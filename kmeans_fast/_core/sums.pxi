@@ -128,7 +128,7 @@ cdef class Sums:
             for i in range(count):
                 if sums.labels[i] >= 0 and self.clusters[sums.labels[i]].stale:
                     sums.summed_labels[i] = -1
-        self.n_moved[shard] = self.rows.kernels.move_rows(&view, count, &sums)
+        self.n_moved[shard] = self.rows.kernels.move_rows(&view, NULL, count, &sums)
 
     cdef void merge(self, int64_t task) noexcept nogil:
         cdef int64_t cluster, shard, j, record = self.record, step = self.rows.centers_per_task()

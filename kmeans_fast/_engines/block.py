@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import re
 import threading
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +43,7 @@ class Block:
     def __init__(self, X: Stored, weights: Vector | None, settings: Settings) -> None:
         self.X, self.weights, self.settings = X, weights, settings
         self.lock = threading.Lock()
+        self.opened: _core.Rows | None = None
         self.is_shared = False  # with a chunk that Dask has counted already
         self.kept: tuple[_core.BlockEngine, int, Matrix | None] | None = None
         self.nearest: tuple[int, int, Labels, Vector] | None = None  # for k-means||
@@ -55,13 +55,15 @@ class Block:
         """For Dask's memory manager: the rows, and about what an engine will add."""
         return int(self.X.nbytes * (0.25 if self.is_shared else 1.25) + 24 * len(self.X))
 
-    @cached_property
+    @property
     def rows(self) -> _core.Rows:
-        metric, n_threads, n_blocks, is_kept = self.settings
-        cacheable = is_kept and not is_mapped(self.X)
-        rows = open_rows(self.X, n_threads, self.weights, False, metric, 0, cacheable)
-        _core.share_memory(rows, n_blocks)
-        return rows
+        """Not a `cached_property`, whose lock in Python 3.11 would let one block open at a time."""
+        if self.opened is None:
+            metric, n_threads, n_blocks, is_kept = self.settings
+            cacheable = is_kept and not is_mapped(self.X)
+            self.opened = open_rows(self.X, n_threads, self.weights, False, metric, 0, cacheable)
+            _core.share_memory(self.opened, n_blocks)
+        return self.opened
 
     def engine_at(
         self, centers: Matrix, run: int, moves: dict[int, int] | None = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 from kmeans_fast import _core
 from kmeans_fast._data import select
@@ -22,10 +21,13 @@ class Rehearsal:
     """For one incumbent. It saves trials, and never decides a win."""
 
     def __init__(self, best: Incumbent) -> None:
-        self.best = best
+        self.best, self.is_staged = best, False
+        self.stage: tuple[_core.Engine, float] | None = None
 
     def challenge(self, centers: Matrix) -> float:
         """As `Incumbent.challenge`, unless the sample shows that it would fail."""
+        if not self.is_staged:
+            self.stage, self.is_staged = self.set_stage(), True
         if self.stage is not None:
             engine, bar = self.stage
             engine.move(centers)
@@ -34,8 +36,7 @@ class Rehearsal:
                 return 0.0
         return self.best.challenge(centers)
 
-    @cached_property
-    def stage(self) -> tuple[_core.Engine, float] | None:
+    def set_stage(self) -> tuple[_core.Engine, float] | None:
         """An engine on the sample, and the WCSS that a trial must reach there."""
         best = self.best
         if not best.is_held or (sample := sample_of(best.engine)) is None:

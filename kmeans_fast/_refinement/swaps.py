@@ -70,15 +70,22 @@ def merge(centers: Matrix, weights: list[float] | Vector, freed: int, heir: int)
 
 def promising_swaps(gains: list[float], costs: list[float], heirs: list[int]) -> Iterator[Swap]:
     """The best splits paired with the cheapest mergers. Sure swaps share no cluster."""
-    mergers = sorted(range(len(costs)), key=costs.__getitem__)
+    mergers = sorted(range(len(costs)), key=costs.__getitem__, reverse=True)
     taken: set[int] = set()
     n_unsure = 0
     for split in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
-        while mergers and (mergers[0] in taken or heirs[mergers[0]] in taken):
-            mergers.pop(0)
-        free = (j for j in mergers if not {j, heirs[j]} & taken and split not in (j, heirs[j]))
-        freed = None if split in taken else next(free, None)
-        if freed is None or gains[split] <= PROMISING * costs[freed]:
+        while mergers and (mergers[-1] in taken or heirs[mergers[-1]] in taken):
+            mergers.pop()
+        if not (mergers and gains[split] > PROMISING * costs[mergers[-1]]):
+            return
+        if split in taken:
+            continue
+        for freed in reversed(mergers):
+            if taken.isdisjoint(pair := (freed, heirs[freed])) and split not in pair:
+                break
+        else:
+            continue
+        if gains[split] <= PROMISING * costs[freed]:
             continue
         swap = Swap(split, freed, heirs[freed], gains[split] > costs[freed])
         yield swap

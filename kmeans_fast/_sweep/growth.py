@@ -44,6 +44,10 @@ class Stage(NamedTuple):
     engine: _core.Engine  # holds the solution and its labels, until the stage is yielded
     review: AnyReview
 
+    @property
+    def mean_square(self) -> float:
+        return float(self.solution.wcss / self.solution.weights.sum())
+
 
 def grow(rows: AnyRows, ks: Sequence[int], options: Options, seed: int) -> Iterator[Stage]:
     """A stage for each k. Ends early at the number of distinct rows."""
@@ -71,7 +75,7 @@ class Growth:
         """A stage with more clusters than `last`, at most k, and a lower WCSS."""
         starts, options = self.propose(last, k), self.options
         if len(last.review.picks) > 2 * len(starts[0]):
-            starts = [self.scout(last.review, starts)]
+            starts = [self.scout(last, starts)]
             if options.refine == "auto":  # the swaps have been tried on the coreset
                 options = options._replace(refine=None)
         engine = open_engine(self.rows, len(starts[0]))
@@ -116,17 +120,19 @@ class Growth:
         for rival in order[count : count + N_RUNNERS_UP].tolist():
             if gains[rival] > max(RUNNER_UP * gains[least], WORTH_A_RACE * last.solution.wcss):
                 starts.append(split([*others, rival]))
-        mean_square = last.solution.wcss / last.solution.weights.sum()
-        if last.review.farthest_square > OUTLYING * mean_square:  # a survey may not sample it
+        if last.review.farthest_square > OUTLYING * last.mean_square:  # a survey may miss it
             starts.append(split(others, self.rows.take([last.review.farthest_row])))
         return starts
 
-    def scout(self, review: AnyReview, starts: list[Matrix]) -> Matrix:
-        coreset, k = coreset_of(self.rows, review), len(starts[0])
-        n_fresh = N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0
-        step = max(coreset.n // FRESH_START_ROWS, 1)
-        parts = (select(coreset, np.arange(at % step, coreset.n, step)) for at in range(n_fresh))
-        fresh = [draw_plusplus(part, k, self.rng)(part) for part in parts]
+    def scout(self, last: Stage, starts: list[Matrix]) -> Matrix:
+        coreset, k = coreset_of(self.rows, last.review), len(starts[0])
+        # Each fresh start is drawn from a part of the coreset, unless a single row could matter.
+        is_even = last.review.farthest_square < last.mean_square * self.rows.n / FRESH_START_ROWS
+        step = max(coreset.n // FRESH_START_ROWS, 1) if is_even else 1
+        fresh = []
+        for number in range(N_FRESH_STARTS if k <= MOST_CLUSTERS_AFRESH else 0):
+            part = select(coreset, np.arange(number % step, coreset.n, step))
+            fresh.append(draw_plusplus(part, k, self.rng)(part))
         engine = _core.Engine(coreset, k)
         self.race(
             engine, starts + fresh, self.options._replace(refine=self.options.refine and "auto")

@@ -81,7 +81,8 @@ class Valleys:
 def plain_values(rows: _core.Rows) -> Stored:
     """A sample in float64, and for cosine with rows of length 1."""
     if not rows.is_sparse:
-        return np.asarray(rows.take(np.arange(rows.n)), np.float64)
+        values = rows.take(np.arange(rows.n)) if rows.metric == "cosine" else rows.array
+        return np.asarray(values, np.float64)
     X = rows.array.astype(np.float64)
     if rows.metric == "cosine":
         owners = np.repeat(np.arange(rows.n), np.diff(X.indptr))
