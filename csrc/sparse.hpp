@@ -21,9 +21,10 @@ struct SparseRow {
 
     KF_INLINE Real operator[](int64_t entry) const { return rounded(values[entry] * factor); }
     KF_INLINE void fetch() const {  // the hardware follows a long row once it has seen the start
-        KF_UNROLL for (int line = 0; line < 4; ++line)
-            __builtin_prefetch(values + line * 64 / sizeof(Real));
-        __builtin_prefetch(columns), __builtin_prefetch(columns + 16);
+        for (int64_t entry = 0; entry < min<int64_t>(count + 8, 128); entry += 16) {
+            __builtin_prefetch(values + entry), __builtin_prefetch(values + entry + 8);
+            __builtin_prefetch(columns + entry);
+        }
     }
     KF_INLINE void scatter(Real *zeros) const {
         for (int64_t entry = 0; entry < count; ++entry) zeros[columns[entry]] = (*this)[entry];
@@ -137,18 +138,18 @@ KF_INLINE void slab_products(const SparseRow<Real> &row, double factor, const Sl
                              int64_t stride, Sum *out) {
     constexpr int n = sizeof(V) / sizeof(Sum), n_strands = Width == 1 ? 4 : Width <= 4 ? 2 : 1;
     V sums[n_strands][Width] = {};
-    auto add = [&](int64_t entry, int strand) __attribute__((always_inline)) {
-        const Sum value = row.values[entry] * factor;
+    auto add = [&](int64_t entry, Sum value, int strand) __attribute__((always_inline)) {
         const Slab *feature = slab + row.columns[entry] * stride;
         KF_UNROLL for (int v = 0; v < Width; ++v)
             sums[strand][v] += value * load_as<Sum, n>(feature + v * n);
     };
     int64_t entry = 0;
-    for (; entry + n_strands <= row.count; entry += n_strands) {
-        KF_UNROLL for (int strand = 0; strand < n_strands; ++strand)
-            add(entry + strand, strand);
+    for (; entry + 4 <= row.count; entry += 4) {
+        const auto values = convert<Sum, 4>(load_as<double, 4>(row.values + entry) * factor);
+        KF_UNROLL for (int i = 0; i < 4; ++i)
+            add(entry + i, values[i], i % n_strands);
     }
-    for (; entry < row.count; ++entry) add(entry, 0);
+    for (; entry < row.count; ++entry) add(entry, row.values[entry] * factor, 0);
     KF_UNROLL for (int v = 0; v < Width; ++v) {
         KF_UNROLL for (int strand = 1; strand < n_strands; ++strand)
             sums[0][v] += sums[strand][v];

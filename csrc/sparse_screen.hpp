@@ -12,7 +12,7 @@ namespace {
 constexpr float far_center = 1e28f, greatest_sparse_row = 1e24f;
 
 KF_INLINE int64_t slab_width(const kf_panel &panel) {
-    return min<int64_t>((panel.n_slots + 7) & ~7, KF_SLAB_CENTERS);
+    return panel.n_slots <= 4 ? 4 : min<int64_t>((panel.n_slots + 7) & ~7, KF_SLAB_CENTERS);
 }
 
 template <class Real>
@@ -86,9 +86,13 @@ struct SparseScreen : LowerBoundScores {
             const int64_t lane = slot % KF_SLAB_CENTERS, count = min(width - lane, end - slot);
             for (int i = 0; i < lanes; ++i) {
                 const SparseRow<Real> row(block, picked.rows[i]);
-                slab_products(row, row.factor * block.scale,
-                              slabs + (slot - lane) * block.n_features + lane, width, count,
-                              dots + (v * lanes + i) * stride + slot - first);
+                const double factor = row.factor * block.scale;
+                const float *slab = slabs + (slot - lane) * block.n_features + lane;
+                float *out = dots + (v * lanes + i) * stride + slot - first;
+                if (width == 4)
+                    slab_products<Quad<float>, 1>(row, factor, slab, 4, out);
+                else
+                    slab_products(row, factor, slab, width, count, out);
             }
             slot += count;
         }

@@ -2,7 +2,8 @@
 # past it, so X is neither sorted nor copied, and one set of distances serves many labellings.
 
 cdef enum:
-    STREAM_ROWS = 96  # at a time; also the widest panel
+    WIDE_PANEL = 96
+    TILE_PAIRS = 24 * WIDE_PANEL  # their distances stay in the first-level cache
     MOST_KEPT_SUMS = 6 << 20
 
 
@@ -21,7 +22,7 @@ cdef class Silhouettes:
     cdef Arena arena
     cdef const int32_t[:, ::1] labels
     cdef double[:, ::1] out
-    cdef int64_t k, n_sums, width, n_panels
+    cdef int64_t k, n_sums, width, n_panels, stride
     cdef bint repeats
     cdef const double *weights  # as given, for blank rows count here
     cdef double *sizes  # per labelling and cluster
@@ -56,18 +57,18 @@ cdef class Silhouettes:
     def fill(self, out):
         cdef Rows rows = self.rows
         cdef int64_t n = rows.n
-        # A wide panel shares the cost of shifting each streamed row.
-        cdef bint is_wide = not rows.is_sparse and 64 <= rows.d <= 4096 and n >= 1000
-        self.out, self.width = out, STREAM_ROWS if is_wide else KF_SLAB_CENTERS
-        self.n_panels = ceil_div(n, self.width)
+        # A wide panel shares the cost of reading each streamed row and its sums.
+        cdef bint is_wide = not rows.is_sparse and rows.d <= 4096 and n >= 1000
+        self.out, self.width = out, WIDE_PANEL if is_wide else KF_SLAB_CENTERS
+        self.n_panels, self.stride = ceil_div(n, self.width), round_up(n, 16) + 8
         cdef int n_threads = min(rows.team.size_for(n * (rows.work + 8) * n / 8), self.n_panels)
         cdef int worker
         self.sums = self.arena.doubles(n_threads * self.n_sums * self.width)
         if n * self.n_sums <= MOST_KEPT_SUMS and 400 * self.n_sums < n * (rows.work + 24):
-            self.kept = <double *>self.arena.zeros(n * self.n_sums, sizeof(double))
+            self.kept = <double *>self.arena.zeros(self.n_sums * self.stride, sizeof(double))
             self.progress = <atomic[int64_t] *>self.arena.zeros(self.n_panels, sizeof(int64_t))
         self.copy_bytes = round_up((1 if rows.is_sparse else self.width) * rows.center_bytes, 64)
-        self.scratch_bytes = self.copy_bytes + STREAM_ROWS * self.width * rows.center_item
+        self.scratch_bytes = self.copy_bytes + TILE_PAIRS * rows.center_item
         self.scratch = <char *>self.arena.take(n_threads, self.scratch_bytes)
         rows.fix_frame(NULL, n)
         self.slabs = <void **>self.arena.take(n_threads, sizeof(void *))
@@ -107,7 +108,7 @@ cdef class Silhouettes:
     cdef void finish(self, int64_t first, int64_t size, double *sums) noexcept nogil:
         cdef int64_t i, labelling, lane
         for i in range(self.n_sums if self.kept else 0):
-            add_lanes(sums + i * self.width, self.kept + i * self.rows.n + first, 1, size, 1)
+            add_lanes(sums + i * self.width, self.kept + i * self.stride + first, 1, size, 1)
         for labelling in range(self.labels.shape[0]):
             for lane in range(size):
                 self.out[labelling, first + lane] = self.silhouette(
@@ -137,21 +138,23 @@ cdef void stream_past(
     Silhouettes job, Slabs slabs, int64_t panel, real *distances, double *sums, int worker
 ) noexcept nogil:
     cdef int64_t n = job.rows.n, width = job.width, first = panel * width
-    cdef int64_t start = first if job.kept else 0, end, later, lane, row
+    cdef int64_t start = first if job.kept else 0, end, later, lane, row, n_free = 0 if panel else n
     while start < n:
-        end = min(start + STREAM_ROWS, n)
+        end = min(start + TILE_PAIRS // width, n)
         slabs.measure(start, end - start, <char *>distances, worker, 0)
         for lane in range(min(width, n - first) if job.rows.has_blanks else 0):
             for row in range(end - start if job.rows.is_blank(first + lane) else 0):
                 distances[row * width + lane] = 1
         add_by_label(job, distances, start, end - start, width, width, 1, sums, width)
         if job.kept:
-            while panel and job.progress[panel - 1].load() < end:
-                sched_yield()
+            while n_free < end:
+                n_free = job.progress[panel - 1].load()
+                if n_free < end:
+                    sched_yield()
             later = max(start, first + width)
             if later < end:
                 add_by_label(job, distances + (later - start) * width, first, width, 1,
-                             end - later, width, job.kept + later, n)
+                             end - later, width, job.kept + later, job.stride)
             job.progress[panel].store(end)
         start = end
 
@@ -164,7 +167,7 @@ cdef inline void add_by_label(
 
     Rows that agree in every labelling are summed once, and not once for each labelling.
     """
-    cdef double[STREAM_ROWS] joined
+    cdef double[WIDE_PANEL] joined
     cdef int64_t row, labelling
     if job.labels.shape[0] == 1:
         for row in range(first, first + count):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import heapq
+import bisect
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -50,11 +50,15 @@ class Tree:
         """The centres of k leaves, from left to right. Spare ones repeat others."""
         leaves, whole = self.root(), list[Leaf]()
         while leaves and len(leaves) + len(whole) < k:
-            leaf = heapq.heappop(leaves)
-            if not (halves := self.bisect(leaf)):
+            leaf = leaves.pop(0)
+            n_splits_left = k - len(leaves) - len(whole) - 2
+            # A half that ranks behind as many leaves as there are splits left needs no proposal.
+            ranks_ahead = [other.rank for other in leaves[n_splits_left - 1 : n_splits_left]]
+            bar = min(ranks_ahead, default=math.inf) if n_splits_left else -math.inf
+            if not (halves := self.bisect(leaf, bar)):
                 whole.append(leaf)
             for half in halves:
-                heapq.heappush(leaves, half)
+                bisect.insort(leaves, half)
             if self.options.verbose:
                 self.options.show(f"{len(leaves) + len(whole)} of {k} clusters")
         leaves = sorted(leaves + whole, key=lambda leaf: leaf.path)
@@ -65,9 +69,9 @@ class Tree:
         engine = assigned(rows, heaviest_row(rows))
         engine.update_once()
         members = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
-        return self.leaves_of(engine, (), [members])
+        return self.leaves_of(engine, (), [members], math.inf)
 
-    def bisect(self, leaf: Leaf) -> list[Leaf]:
+    def bisect(self, leaf: Leaf, bar: float) -> list[Leaf]:
         """The two halves, or none if the rows are all alike."""
         members = leaf.members
         if len(members) < 2:
@@ -79,7 +83,7 @@ class Tree:
         is_right = is_right if part.n == len(members) else is_right[members]
         sides = [members.compress(~is_right), members.compress(is_right)]
         engine.update_once()  # a run that tol ends has not yet followed its last labels
-        return self.leaves_of(engine, leaf.path, sides)
+        return self.leaves_of(engine, leaf.path, sides, bar)
 
     def isolate(self, members: Indices) -> _core.Rows:
         """The members alone: a copy, or all the rows with no weight on the others."""
@@ -96,16 +100,19 @@ class Tree:
         return vary(rows, weights=weights, cacheable=False)
 
     def leaves_of(
-        self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices]
+        self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices], bar: float
     ) -> list[Leaf]:
         centers, wcss = engine.copy_centers(), engine.describe_clusters()[1]
-        gains, _, halves, _ = engine.survey()
-        tols = np.minimum(TOL_OF_GAIN * gains / (wcss + (wcss == 0)), TOL_OF_WCSS)
-        proposals = [[pair] if self.options.init == "auto" else [] for pair in halves]
-        if self.options.init == "auto" and (far := far_row(engine, wcss)):
-            side, row = far
-            proposals[side].append(np.concatenate([centers[[side]], engine.rows.take([row])]))
         ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
+        proposals: list[list[Matrix]] = [[] for _ in sides]
+        tols = np.full(len(sides), TOL_OF_WCSS)
+        if min(ranks) <= bar:
+            gains, _, halves, _ = engine.survey()
+            tols = np.minimum(TOL_OF_GAIN * gains / (wcss + (wcss == 0)), tols)
+            if self.options.init == "auto":
+                proposals = [[pair] for pair in halves]
+                if far := far_row(engine, wcss):
+                    proposals[far[0]].append(np.vstack([centers[far[0]], far[1]]))
         return [
             Leaf(ranks[side], (*path, side), members, centers[side], proposals[side], tols[side])
             for side, members in enumerate(sides)
@@ -140,21 +147,21 @@ class Tree:
         return engine.copy_centers()
 
     def starts(self, part: _core.Rows, leaf: Leaf) -> Iterator[Matrix]:
-        init, n_drawn = self.options.init, self.options.n_init
+        init = "k-means++" if self.options.init == "auto" else self.options.init
         if leaf.proposals:
-            init, n_drawn = "k-means++", n_drawn - 1
             yield self.rehearse(leaf)
             yield from leaf.proposals[1:]
-        for _ in range(n_drawn):
+        for _ in range(self.options.n_init - bool(leaf.proposals)):
             yield draw_start(init, part, 2, self.stream)(part)
 
 
-def far_row(engine: _core.Engine, wcss: Vector) -> tuple[int, int] | None:
-    """The cluster and number of the farthest row, if it is an outlier that a survey may miss."""
+def far_row(engine: _core.Engine, wcss: Vector) -> tuple[int, Matrix] | None:
+    """The farthest row after its cluster's number, if it is an outlier that a survey may miss."""
     weights = engine.cluster_weights()
     limits = [OUTLYING * a / b if b else math.inf for a, b in zip(wcss, weights, strict=True)]
     if engine.rows.n <= SURELY_SURVEYED or not _core.may_cost(engine, min(limits)):
         return None
     review = _core.Review(engine, 0, 0)
     side = engine.view_labels()[review.farthest_row]
-    return (side, review.farthest_row) if review.farthest_square > limits[side] else None
+    is_far = review.farthest_square > limits[side]
+    return (side, engine.rows.take([review.farthest_row])) if is_far else None

@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row
 from kmeans_fast._engines import assigned
-from kmeans_fast._refinement.swaps import merge, promising_swaps
+from kmeans_fast._refinement.swaps import after_swaps, promising_swaps
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Matrix, Vector
 
@@ -53,11 +53,7 @@ def swapped(engine: _core.Engine, splits: tuple[Vector, Matrix] | None = None) -
     swaps = promising_swaps(gains.tolist(), costs.tolist(), heirs.tolist())
     if not (sure := [swap for swap in swaps if swap.is_sure]):
         return None
-    centers, weights = engine.copy_centers(), engine.cluster_weights()
-    for split, freed, heir, _ in sure:
-        merge(centers, weights, freed, heir)
-        centers[split], centers[freed] = halves[split]
-    return centers
+    return after_swaps(sure, engine.copy_centers(), engine.cluster_weights(), halves)
 
 
 def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
@@ -66,27 +62,12 @@ def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
     for _ in range(MOST_RESCUES):
         splits = far_splits(engine)
         centers_after = swapped(engine, splits)
-        if centers_after is None and (centers_after := split_then_merged(engine, *splits)) is None:
+        if centers_after is None and (centers_after := _core.regrouped(engine, *splits)) is None:
             break
         engine.move(centers_after)
         engine.lloyd(1, 0)
         rescued = engine.copy_centers()
     return rescued
-
-
-def split_then_merged(engine: _core.Engine, gains: Vector, halves: Matrix) -> Matrix | None:
-    """The best split, then the cheapest merger, which unlike a swap's may take in one half."""
-    if engine.n_empty or not gains.max() > engine.survey()[1].min():
-        return None
-    larger = assigned(engine.rows, np.vstack([engine.copy_centers(), halves[gains.argmax(), 1]]))
-    if larger.n_empty:
-        return None
-    larger.update_once()
-    _, costs, _, heirs = larger.survey()
-    centers, freed = larger.copy_centers(), int(costs.argmin())
-    merge(centers, larger.cluster_weights(), freed, heirs[freed])
-    centers[freed] = centers[-1]
-    return None if engine.k in (freed, heirs[freed]) else centers[:-1]
 
 
 def far_splits(engine: _core.Engine) -> tuple[Vector, Matrix]:

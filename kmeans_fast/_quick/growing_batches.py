@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_fast import _core
+from kmeans_fast._data import vary
 from kmeans_fast._engines import assigned
 from kmeans_fast._quick.divisive import rescue_far_groups, swapped
 from kmeans_fast._quick.options import BatchOptions, choose_start, is_auto, rough_size
@@ -29,6 +30,7 @@ FEW_STEPS = 3  # too few to repay bounds, so each scans every pair
 OVERSHOOT = 0.7  # of such a step, as the next would mostly go the same way
 # Shares of WCSS: the least worth another step, another round of swaps, and one past the time.
 TOL, SWAP_TOL, OVERTIME_SWAP_TOL = 5e-4, 3e-3, 1e-2
+LEAST_CORESET = 4096  # rows
 SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
 
 
@@ -36,7 +38,7 @@ def run_growing_batches(sampler: Sampler, options: BatchOptions) -> Outcome:
     batches = GrowingBatches(sampler, options)
     engine = batches.run()
     weights, wcss = np.array(engine.cluster_weights()), engine.wcss() - engine.rows.blank_weight
-    if not (is_whole := engine.rows is sampler.rows):
+    if not (is_whole := engine.rows.n == sampler.rows.n):
         scale = sampler.total_weight / engine.rows.n
         weights, wcss = weights * scale, wcss * scale
     means = RunningMeans(engine.copy_centers(), weights, draw_seed(sampler.stream), batches.n_steps)
@@ -70,10 +72,12 @@ class GrowingBatches:
         if not (is_rough or options.compute_labels):
             return engine
         del engine, sample, batch
+        if not (is_rough or rows.is_sparse or rows.metric == "cosine"):
+            rows = vary(rows, cacheable=False)  # one pass cannot repay codes for the rows
         engine = assigned(rows, centers)
         wcss = engine.wcss() - rows.blank_weight
         if is_surprised(engine, limits) or wcss > foretold * self.sampler.total_weight:
-            self.rescue(engine, size)
+            self.rescue(engine, min(size, max(rough_size(rows, options.k), LEAST_CORESET)))
         return self.improve(engine, 1, must_swap=False) if is_rough or engine.n_empty else engine
 
     def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
@@ -91,7 +95,7 @@ class GrowingBatches:
 
     def improve(self, engine: _core.Engine, least_steps: int, must_swap: bool) -> _core.Engine:
         """Lloyd's steps, then swaps, for as long as the batch's share of the time lasts."""
-        free_work = FREE_WORK_ON_ALL if engine.rows is self.rows else FREE_WORK_ON_SAMPLE
+        free_work = FREE_WORK_ON_ALL if engine.rows.n == self.rows.n else FREE_WORK_ON_SAMPLE
         affordable = max(self.rows.n, free_work / self.row_work) / engine.rows.n
         n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
         n_rounds = max(n_steps // STEPS_PER_SWAP_ROUND, must_swap)
@@ -127,7 +131,7 @@ class GrowingBatches:
                 engine.descend(most - 1, TOL * explained_share(engine), math.inf, False)
                 n_taken, is_settled = 1 + engine.n_iter, engine.converged
         # A plain step first tells whether more are needed, unless samples were too small to settle.
-        n_plain = 0 if engine.rows is self.rows and self.n_steps else 1
+        n_plain = 0 if engine.rows.n == self.rows.n and self.n_steps else 1
         while n_taken < most and not is_settled:
             n_taken += 1
             before, overshoot = engine.wcss(), OVERSHOOT if n_plain < n_taken < most else 0

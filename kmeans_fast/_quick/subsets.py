@@ -8,6 +8,7 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import select
+from kmeans_fast._random import locate
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Indices, Matrix, Random, Vector
 
@@ -24,11 +25,6 @@ def gather(
 def row_length(rows: _core.Rows) -> float:
     """The values stored for an average row."""
     return float(max(1, rows.array.size / rows.n))
-
-
-def locate(totals: Vector, shares: Vector) -> Indices:
-    """The rows at these shares of the whole mass. None has zero mass."""
-    return np.asarray(totals.searchsorted(np.minimum(shares, 1 - 1e-15) * totals[-1], "right"))
 
 
 class Sampler:
@@ -53,7 +49,7 @@ class Sampler:
 
     def at(self, shares: Vector) -> _core.Rows:
         if self.totals is not None:
-            return gather(self.rows, locate(self.totals, shares))
+            return gather(self.rows, locate(self.totals, shares * self.totals[-1]))
         n = self.rows.n
         return gather(self.rows, np.minimum((shares * n).astype(np.int64), n - 1))
 
