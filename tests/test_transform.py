@@ -5,6 +5,8 @@ import pytest
 from datasets import HARD, exact_sq_distances, hard_case
 
 import kmeans_fast as kf
+from kmeans_fast import _core
+from kmeans_fast._engines import assigned
 
 pytestmark = pytest.mark.usefixtures("every_isa")
 
@@ -34,3 +36,13 @@ def test_hard_data(kind):
     """Some rows are centres, so their distance must be exactly zero."""
     X, centers = hard_case(kind, 103)
     assert_distances(np.vstack([X[:150], centers[:3]]), centers)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_mergers_of_wide_centres_are_priced_by_their_distances(dtype):
+    """With one row each, merging two clusters costs half their squared distance."""
+    X = np.random.default_rng(0).normal(size=(70, 40)).astype(dtype)
+    squares = exact_sq_distances(X, X) + np.diag(np.full(70, np.inf))
+    _, costs, _, partners = assigned(_core.Rows(X, 2), X).survey()
+    np.testing.assert_array_equal(partners, squares.argmin(axis=1))
+    np.testing.assert_allclose(costs, squares.min(axis=1) / 2, rtol=1e-5)

@@ -54,9 +54,7 @@ cdef class Mergers:
             heaviest = max(heaviest, self.sums.clusters[index].mass)
         for index in range(k):
             self.shares[index] = self.sums.clusters[index].mass / heaviest
-        self.sums.rows.team.run(
-            slab_task, <void *>self.slabs, ceil_div(k, KF_SLAB_CENTERS), self.n_threads
-        )
+        self.slabs.pack_all(self.sums.rows.team, self.n_threads)
         return self.sums.rows.team.run(
             merger_task, <void *>self, ceil_div(k, KF_PRODUCT_ROWS), self.n_threads
         )

@@ -40,6 +40,9 @@ cdef class Slabs:
             self.scratch = <char *>self.arena.take(n_threads * KF_PRODUCT_ROWS, rows.center_bytes)
         return self
 
+    cdef int pack_all(self, Team team, int n_threads) except -1 nogil:
+        return team.run(slab_task, <void *>self, ceil_div(self.count, self.width), n_threads)
+
     cdef void pack(self, int64_t slab) noexcept nogil:
         cdef int64_t first = slab * self.width, d = self.rows.d, width = self.width
         cdef int64_t count = min(width, self.count - first)
@@ -175,8 +178,7 @@ def transform(Rows rows, centers, out):
 
 
 cdef int run_transform(Slabs slabs, Transform *job, int n_threads) except -1 nogil:
-    slabs.rows.team.run(slab_task, <void *>slabs, ceil_div(slabs.count, slabs.width),
-                        slabs.rows.team.size_for(2.0 * slabs.count * slabs.rows.d))
+    slabs.pack_all(slabs.rows.team, slabs.rows.team.size_for(2.0 * slabs.count * slabs.rows.d))
     return slabs.rows.team.run(transform_task, job, ceil_div(job.n_rows, job.block_size), n_threads)
 
 

@@ -30,7 +30,6 @@ FEW_STEPS = 3  # too few to repay bounds, so each scans every pair
 OVERSHOOT = 0.7  # of such a step, as the next would mostly go the same way
 # Shares of WCSS: the least worth another step, another round of swaps, and one past the time.
 TOL, SWAP_TOL, OVERTIME_SWAP_TOL = 5e-4, 3e-3, 1e-2
-LEAST_CORESET = 4096  # rows
 SURPRISE = 0.005  # of WCSS, beyond what the last sample foretold
 
 
@@ -77,7 +76,7 @@ class GrowingBatches:
         engine = assigned(rows, centers)
         wcss = engine.wcss() - rows.blank_weight
         if is_surprised(engine, limits) or wcss > foretold * self.sampler.total_weight:
-            self.rescue(engine, min(size, max(rough_size(rows, options.k), LEAST_CORESET)))
+            self.rescue(engine, size)
         return self.improve(engine, 1, must_swap=False) if is_rough or engine.n_empty else engine
 
     def batches(self, first: _core.Rows) -> Iterator[_core.Rows]:
