@@ -67,4 +67,5 @@ def keep_columns(rows: _core.Rows, is_kept: NDArray[np.bool_]) -> _core.Rows:
     X, (kept,) = rows.array, is_kept.nonzero()
     places = np.empty(rows.d, np.int32)
     places[kept] = np.arange(len(kept))
-    return vary(rows, type(X)((X.data, places.take(X.indices), X.indptr), (rows.n, len(kept))))
+    narrow = type(X)((X.data, places.take(X.indices), X.indptr), (rows.n, len(kept)))
+    return vary(rows, narrow, lengths=rows.lengths)

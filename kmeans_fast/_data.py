@@ -65,9 +65,10 @@ def open_rows(
     metric: str,
     trim: float = 0,
     cacheable: bool = False,
+    lengths: Vector | None = None,
 ) -> _core.Rows:
     try:
-        return _core.Rows(X, n_threads, weights, wide, str(metric), trim, cacheable)
+        return _core.Rows(X, n_threads, weights, wide, str(metric), trim, cacheable, lengths)
     except _core.RepeatedColumn:
         summed = sum_repeats(X)
     except _core.BadColumn:
@@ -87,6 +88,7 @@ def vary(rows: _core.Rows, X: Stored = None, **changes: Any) -> _core.Rows:
         "metric": rows.metric,
         "trim": rows.trim,
         "cacheable": rows.cacheable,
+        "lengths": rows.lengths if X is None and not {"wide", "metric"} & {*changes} else None,
     }
     return open_rows(rows.array if X is None else X, **same | changes)  # type: ignore[arg-type]
 

@@ -68,6 +68,13 @@ def test_many_clusters_stay_within_the_budget(n, d, k):
 
 
 @needs_proc
+@pytest.mark.parametrize("metric", ["cosine", "manhattan"])
+def test_trimming_with_weights_stays_within_the_budget(metric):
+    n, call = 3_000_000, f"kf.KMeans(k, metric={metric!r}, trim=0.05, max_iter=2).fit(X, None, w)"
+    assert growth(n, 2, 3, call, prepare="w = np.linspace(1, 2, n)") < 64 * MB + (4 + 64) * n
+
+
+@needs_proc
 def test_rows_of_a_memmap_are_not_cached(tmp_path):
     """The file's pages are resident beforehand. Codes for them would take a byte a value."""
     prepare = "np.save(sys.argv[4], X); kept, X = X, np.load(sys.argv[4], 'r')[1:]; X.max()"

@@ -259,6 +259,7 @@ cdef class Engine:
         cdef Rows rows = self.rows
         if rows.measure != MANHATTAN:
             return rows.unit * self.sums.total_ss(rows.measure == COSINE) + rows.blank_weight
+        self.updater.medians.pool_arena = None  # to make room for the next
         weights = rows.weights
         if rows.trim:
             weights = (self.view_labels() >= 0) * (1.0 if weights is None else weights)

@@ -22,14 +22,11 @@ cdef class Lengths:
     cdef int32_t *zeros
     cdef uint32_t *last_users  # per thread and column: the last row that named it, plus one
     cdef int64_t stride  # between threads, which must not share a cache line
-    cdef atomic[bint] has_bad_column, has_repeat, has_blank
+    cdef atomic[bint] has_bad_column, has_repeat
 
     cdef int measure(self, Source rows, double *factors, double *sq_lengths) except -1:
         cdef int n_threads = rows.team.size_for(rows.n * (rows.work + 8) / 2)
         self.rows, self.arena, self.factors, self.sq_lengths = rows, Arena(), factors, sq_lengths
-        if type(rows.array) is Picks:
-            self.has_blank.store((<Picks>rows.array).copy_lengths(factors, sq_lengths))
-            return 0
         if rows.is_sparse:
             self.stride = round_up(rows.d, CACHE_LINE)
             self.last_users = <uint32_t *>self.arena.zeros(n_threads * self.stride, sizeof(int32_t))
@@ -63,7 +60,6 @@ cdef class Lengths:
 
     cdef inline double factor_for(self, double square) noexcept nogil:
         if square == 0:
-            self.has_blank.store(True)
             return 0
         if not LEAST_SQUARE < square < INFINITY:
             self.rows.team.report_out_of_range()

@@ -24,6 +24,7 @@ cdef class Medians:
     cdef const double *costs  # per row
     cdef int64_t n_parts, stride
     cdef double *pool  # per thread: a column for each feature of a strip, and one of weights
+    cdef Arena pool_arena  # None until it is needed
     cdef int64_t pool_size, largest, width, n_strips
 
     @staticmethod
@@ -38,16 +39,23 @@ cdef class Medians:
         self.cursors = <int64_t *>self.arena.take(self.n_parts * self.stride, sizeof(int64_t))
         self.shard_costs = self.arena.doubles(sums.n_shards * self.stride)
         self.pool_size = min(
-            self.rows.team.n_threads * n * (min(d, MEDIAN_FEATURES) + 1), (2 << 20) + 3 * n
+            self.rows.team.n_threads * n * (min(d, MEDIAN_FEATURES) + 1), (2 << 20) + 2 * n
         )
-        self.pool = self.arena.doubles(self.pool_size)
         return self
+
+    cdef int open_pool(self) except -1:
+        cdef Arena arena = Arena()
+        self.pool, self.pool_arena = arena.doubles(self.pool_size), arena
+        return 0
 
     cdef int run(self) except -1 nogil:
         """Find the medians of the clusters that changed."""
         cdef int64_t n_members = self.list_members(), d = self.rows.d
         if n_members == 0:
             return 0
+        if self.pool_arena is None:
+            with gil:
+                self.open_pool()
         cdef int64_t n_columns = self.pool_size // self.largest
         cdef int n_threads = min(self.rows.team.size_for(8.0 * n_members * d), n_columns // 2)
         self.n_strips = ceil_div(d, min(n_columns // n_threads - 1, MEDIAN_FEATURES))

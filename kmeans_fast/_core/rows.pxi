@@ -40,8 +40,9 @@ cdef class Rows(Source):
     cdef bint keeps_codes, codes_pending
 
     def __init__(self, array, int n_threads, weights=None, bint wide=False,
-                 str metric="euclidean", double trim=0, bint cacheable=False,
+                 str metric="euclidean", double trim=0, bint cacheable=False, lengths=None,
                  *, str screen="auto", int group_size=0):
+        self.lengths = lengths
         self.open(array, n_threads, weights, wide, metric)
         self.screen = <Screen><int>SCREENS[screen]
         if self.d > KF_MAX_SCREEN_FEATURES and not self.is_sparse:

@@ -19,6 +19,9 @@ cdef class Source:
     """
 
     cdef readonly object array, weights, given_weights, dtype
+    # Rows of numbers that are measured unless they are given: for cosine each row's factor, and
+    # then if sparse its squared length.
+    cdef readonly object lengths
     cdef readonly str metric
     cdef readonly int64_t n, d
     cdef readonly bint is_sparse
@@ -37,8 +40,7 @@ cdef class Source:
     cdef const kf_kernels *center_kernels  # for distances between centres
     cdef Team team
     cdef Arena arena
-    cdef tuple entries  # if sparse: the values, their columns, and where rows start and end
-    cdef object factors
+    cdef readonly tuple entries  # if sparse: values, columns, and where the rows start and end
 
     cdef int open(self, array, int n_threads, weights, bint wide, str metric) except -1:
         self.array, self.weights, self.given_weights, self.metric = array, weights, weights, metric
@@ -76,7 +78,7 @@ cdef class Source:
 
     cdef int open_sparse(self) except -1:
         assert self.measure != MANHATTAN
-        if type(self.array) is Picks:
+        if hasattr(self.array, "ends"):  # some rows of a matrix, which share its entries
             starts, ends = self.array.starts, self.array.ends
         else:
             edges = np.require(self.array.indptr, "i8", "CA")
@@ -95,18 +97,21 @@ cdef class Source:
         return 0
 
     cdef int measure_lengths(self) except -1:
-        cdef Lengths lengths = Lengths.__new__(Lengths)
-        cdef double *sq_lengths = self.arena.doubles(self.n) if self.is_sparse else NULL
-        cdef double *factor_data = NULL
+        cdef bint is_cosine = self.measure == COSINE, is_new = self.lengths is None
+        if is_new:
+            self.lengths = empty_array((is_cosine + self.is_sparse, self.n))
+        cdef double *table = <double *>address_of(self.lengths)
+        cdef double *factor_data = table if is_cosine else NULL
+        cdef double *sq_lengths = table + is_cosine * self.n if self.is_sparse else NULL
         self.zero_point = self.arena.spare_zeros(self.d + 4, sizeof(double))
-        if self.measure == COSINE:
-            factors = self.factors = empty_array(self.n)
-            factor_data = <double *>address_of(factors)
+        if is_new:
+            Lengths().measure(self, factor_data, sq_lengths)
+        self.whole.factors, self.whole.sq_lengths = factor_data, sq_lengths
+        if is_cosine:
             self.unit, self.resolution = 0.5, FLT_EPSILON if self.center_item == 4 else DBL_EPSILON
             self.resolution *= 8 if self.is_sparse else 8 + self.d / 64.0
-        lengths.measure(self, factor_data, sq_lengths)
-        self.whole.factors, self.whole.sq_lengths = factor_data, sq_lengths
-        self.has_blanks = lengths.has_blank.load()
+            factors = self.lengths[0]
+            self.has_blanks = factors[factors.argmin()] == 0  # argmin has less overhead than min
         if self.has_blanks:
             weights = 1.0 if self.weights is None else self.weights
             self.weights = np.where(factors > 0, weights, 0.0)

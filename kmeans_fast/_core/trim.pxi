@@ -7,7 +7,8 @@ cdef enum:
 
 cdef struct Sifted:  # one block
     double above, between  # weights: beyond the bracket, and within it
-    int64_t n_listed, n_between, offset
+    int64_t n_listed, n_between
+    int64_t start, offset  # of its list, and of its part of the values
 
 
 @cython.final
@@ -27,7 +28,8 @@ cdef class Trimmer:
     cdef int32_t *labels
     cdef int64_t n_blocks
     cdef Sifted *blocks
-    cdef uint16_t *places  # from each block's first row on: those that reach the bracket
+    cdef atomic[int64_t] n_listed  # the lists are packed, so that most pages stay untouched
+    cdef uint16_t *places  # in their blocks, of the rows that reach the bracket
     cdef double *costs  # of the same
     cdef double *values  # minus the costs within the bracket
     cdef double *weights
@@ -69,7 +71,7 @@ cdef class Trimmer:
         cdef double room = self.budget * (1 + WEIGHT_TIE) - whole.above - last.weight_below
         for block in range(self.n_blocks):
             for i in range(self.blocks[block].n_listed):
-                row = block * TRIM_BLOCK + self.places[block * TRIM_BLOCK + i]
+                row = block * TRIM_BLOCK + self.places[self.blocks[block].start + i]
                 room -= self.rows.weight(row)
                 if room < 0:
                     return 0
@@ -141,7 +143,8 @@ cdef class Trimmer:
     cdef int sift(self, Sifted *whole) except -1 nogil:
         """List the rows that reach the bracket, and add up the blocks in order."""
         cdef int64_t block
-        whole[0] = Sifted(0, 0, 0, 0, 0)
+        whole[0] = Sifted(0, 0, 0, 0, 0, 0)
+        self.n_listed.store(0)
         self.rows.team.run(sift_task, <void *>self, self.n_blocks,
                            self.rows.team.size_for(self.rows.n * (2 + self.rows.work / 8)))
         for block in range(self.n_blocks):
@@ -156,10 +159,10 @@ cdef class Trimmer:
         cdef int64_t first = block * TRIM_BLOCK, count = 0, n_listed = 0, i
         cdef const float *upper = self.upper_bounds(first)
         cdef float limit = 0 if upper == NULL else least_upper_bound(self.rows, self.low)
-        cdef double *costs = self.costs + first
-        cdef uint16_t *places = self.places + first
+        cdef double[TRIM_BLOCK] costs
+        cdef uint16_t[TRIM_BLOCK] places
         cdef double low = self.low, high = self.high, weight
-        cdef Sifted found = Sifted(0, 0, 0, 0, 0)
+        cdef Sifted found = Sifted(0, 0, 0, 0, 0, 0)
         for i in range(min(TRIM_BLOCK, self.rows.n - first)):
             picks[count] = i
             count += 1 - (upper[i] < limit) if upper else 1
@@ -172,12 +175,14 @@ cdef class Trimmer:
             found.above += weight * (costs[i] > high)
             found.between += weight * (costs[i] <= high)
             found.n_between += (costs[i] <= high) & (weight > 0)
-        found.n_listed = n_listed
+        found.n_listed, found.start = n_listed, self.n_listed.fetch_add(n_listed)
+        memcpy(self.places + found.start, places, n_listed * sizeof(uint16_t))
+        memcpy(self.costs + found.start, costs, n_listed * sizeof(double))
         self.blocks[block] = found
 
     cdef void collect_block(self, int64_t block) noexcept nogil:
-        cdef int64_t first = block * TRIM_BLOCK, place = self.blocks[block].offset, i = first
-        cdef int64_t end = place + self.blocks[block].n_between, row
+        cdef int64_t first = block * TRIM_BLOCK, place = self.blocks[block].offset
+        cdef int64_t end = place + self.blocks[block].n_between, i = self.blocks[block].start, row
         while place < end:
             row = first + self.places[i]
             self.put(place, row, self.costs[i])
@@ -189,8 +194,8 @@ cdef class Trimmer:
         cdef int64_t first = block * TRIM_BLOCK, count = min(TRIM_BLOCK, self.rows.n - first), i
         cdef int64_t n_tied = 0
         cdef int32_t *labels = self.labels + first
-        cdef uint16_t *places = self.places + first
-        cdef const double *costs = self.costs + first
+        cdef uint16_t *places = self.places + self.blocks[block].start
+        cdef const double *costs = self.costs + self.blocks[block].start
         cdef double cut = self.cut
         memcpy(labels, self.nearest + first, count * sizeof(int32_t))
         for i in range(self.blocks[block].n_listed):

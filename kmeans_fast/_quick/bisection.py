@@ -14,7 +14,7 @@ from kmeans_fast._data import heaviest_row, vary
 from kmeans_fast._engines import assigned
 from kmeans_fast._options import Options
 from kmeans_fast._quick.options import rough_size
-from kmeans_fast._quick.subsets import MOST_VALUES, gather, row_length
+from kmeans_fast._quick.subsets import MOST_VALUES, gather, point_at, row_length
 from kmeans_fast._seeding import draw_start
 from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Indices, Matrix, Random, Vector
@@ -91,8 +91,8 @@ class Tree:
         if len(members) == rows.n:
             return rows
         own = None if rows.weights is None else rows.weights[members]
-        if rows.is_sparse and self.options.init == "auto":  # other starts may ask for the matrix
-            return vary(rows, _core.Picks(rows, members), weights=own, cacheable=False)
+        if rows.is_sparse and self.options.init == "auto":
+            return point_at(rows, members, own)
         if len(members) <= self.most_copied or callable(self.options.init):
             return gather(rows, members, own, cacheable=False)
         weights = np.zeros(rows.n)

@@ -71,7 +71,7 @@ class GrowingBatches:
         if not (is_rough or options.compute_labels):
             return engine
         del engine, sample, batch
-        if not (is_rough or rows.is_sparse or rows.metric == "cosine"):
+        if not is_rough:
             rows = vary(rows, cacheable=False)  # one pass cannot repay codes for the rows
         engine = assigned(rows, centers)
         wcss = engine.wcss() - rows.blank_weight
