@@ -22,13 +22,13 @@ struct Runs {
     KF_INLINE int64_t length(int64_t run) const { return short_length + (run < n_long); }
 };
 
-int64_t row_code_size(int64_t n_features) { return 4 * (header_words + Runs(n_features).n_words); }
+int64_t byte_code_size(int64_t n_features) { return 4 * (header_words + Runs(n_features).n_words); }
 
 // Covers every float32 rounding, as a share of |x|^2 + |c|^2.
 KF_INLINE float rounding_share(int64_t n_features) { return (n_features + 64) * 0x1p-22f; }
 
 // Writes the header and words of each row of the tile, still one row to a lane.
-template <bool OfCenter>
+template <bool OfCenter, int Stride>
 KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Floats *code) {
     // Where sums wrap, two products must fit 16 bits (2 * 255 * 64), and so must a run's dot
     // product: by Cauchy-Schwarz it is at most (230 + 2.83)(137 + 2.83), rounding included.
@@ -54,10 +54,11 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
 
     constexpr float shift = rounder + (OfCenter ? 0 : 128);
     const Floats inverse = 1 / step;
-    Floats errors[4] = {}, *out = code + header_words;
+    Floats errors[4] = {}, *out = code + header_words * Stride;
     for (int64_t run = 0; run < runs.count; ++run) {
         Products bias = {};
-        Floats *bias_word = OfCenter ? out++ : nullptr;
+        Floats *bias_word = out;
+        out += OfCenter * Stride;
         for (int64_t word = run; word < runs.n_words; word += runs.count) {
             Words packed = {};
             KF_UNROLL for (int b = 0; b < 4; ++b) {
@@ -66,17 +67,17 @@ KF_INLINE void quantize(const Floats *tile, Floats sq_norm, const Runs &runs, Fl
                 errors[b] += error * error;
                 packed |= (Words(rounded) & 255) << 8 * b;
             }
-            *out++ = Floats(packed);
+            *out = Floats(packed), out += Stride;
             if (OfCenter) bias = add_products(bias, Ints(splat<Words>(0x80808080u)), Ints(packed));
         }
         if (OfCenter) *bias_word = Floats(-bias);
     }
     const float share = rounding_share(4 * runs.n_words);
-    code[step_word] = step;
-    code[residual_word] =
+    code[step_word * Stride] = step;
+    code[residual_word * Stride] =
         sqrt((errors[0] + errors[1]) + (errors[2] + errors[3])) * step * (1 + share);
-    code[sq_norm_word] = deflate(sq_norm, share);
-    code[norm_word] = sqrt(sq_norm) * (1 + share) + least_distance;
+    code[sq_norm_word * Stride] = deflate(sq_norm, share);
+    code[norm_word * Stride] = sqrt(sq_norm) * (1 + share) + least_distance;
 }
 
 // Returns the codes, which follow the floats in `tile`.
@@ -84,14 +85,14 @@ template <class Real, bool OfCenter>
 KF_INLINE const Floats *encode(const kf_rows &block, const Runs &runs, const Lanes &picked,
                                Floats *tile) {
     Floats sq_norm = load_tile<Real, true>(block, block.n_features, picked, tile, 1);
-    quantize<OfCenter>(tile, sq_norm, runs, tile + 4 * runs.n_words);
+    quantize<OfCenter, 1>(tile, sq_norm, runs, tile + 4 * runs.n_words);
     return tile + 4 * runs.n_words;
 }
 
 template <class Real>
-void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void *tile,
-                 uint8_t *out) {
-    const int64_t size = row_code_size(block->n_features), row_bytes = block->row_bytes;
+void encode_as_bytes(const kf_rows *block, const int32_t *picks, int32_t count, void *tile,
+                     uint8_t *out) {
+    const int64_t size = byte_code_size(block->n_features), row_bytes = block->row_bytes;
     const Runs runs(block->n_features);
     for (int32_t first = 0; first < count; first += lanes) {
         Lanes picked;
@@ -112,52 +113,73 @@ void encode_rows(const kf_rows *block, const int32_t *picks, int32_t count, void
 }
 
 // |x.c - x^.c^| <= |x - x^||c| + |x^||c - c^| (Cauchy-Schwarz), with x^ and c^ the codes.
-template <bool OneRun>
+template <class Real, bool OneRun>
 struct ByteScreen : LowerBoundScores {
+    kf_rows block;
     const uint8_t *codes;
     const float *centers;
     Runs runs;
     int64_t row_size;
-    Floats *tiles;
+    Floats *floats, *tiles;
     float share;
-    Floats gain[2], residual[2], code_norm[2];  // each times -2
+    Floats gain[most_vectors], residual[most_vectors], code_norm[most_vectors];  // each times -2
 
     ByteScreen(const kf_scan &scan, const kf_panel &panel)
         : LowerBoundScores(panel),
+          block(scan.rows),
           codes(scan.codes),
           centers(panel.packed),
           runs(scan.rows.n_features),
-          row_size(row_code_size(scan.rows.n_features)),
-          tiles(static_cast<Floats *>(scan.tile)),
+          row_size(byte_code_size(scan.rows.n_features)),
+          floats(static_cast<Floats *>(scan.tile)),
+          tiles(floats + 4 * runs.n_words),
           share(rounding_share(4 * runs.n_words)) {}
 
     KF_INLINE int64_t center_words() const { return header_words + runs.n_words + runs.count; }
-    KF_INLINE int64_t row_bytes() const { return row_size; }
-    KF_INLINE const char *row_data() const { return reinterpret_cast<const char *>(codes); }
+    KF_INLINE int64_t row_bytes() const { return codes ? row_size : block.row_bytes; }
+    KF_INLINE const char *row_data() const {
+        return static_cast<const char *>(codes ? codes : block.data);
+    }
+    KF_INLINE int vectors_at_most() const {
+        return min<int64_t>(KF_TILE_VECTORS / 3 / (header_words + runs.n_words), most_vectors);
+    }
+    // Two vectors at a time are interleaved.
+    KF_INLINE Floats *tile_of(int v) const {
+        return tiles + (v & ~1) * (header_words + runs.n_words) + (v & 1);
+    }
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
+        Floats *tile = tile_of(v);
+        if (!codes) return encode_tile(picked, tile);
         const uint8_t *rows[lanes];
         KF_UNROLL for (int i = 0; i < lanes; ++i)
             rows[i] = codes + picked.rows[i] * row_size;
-        Floats header[4];
-        transpose_in([&](int i) { return load<Quad<float>>(rows[i]); }, header);
-        for (int64_t word = 0; word < runs.n_words; word += 4) {
-            const int64_t at = min(word, runs.n_words - 4);  // may reach back into the header
+        for (int64_t word = 0; word < header_words + runs.n_words; word += 4) {
+            const int64_t at = min(word, runs.n_words);  // the last quad overlaps the one before
             Floats words[4];
-            transpose_in([&](int i) { return load<Quad<float>>(rows[i] + 16 + 4 * at); }, words);
+            transpose_in([&](int i) { return load<Quad<float>>(rows[i] + 4 * at); }, words);
             KF_UNROLL for (int i = 0; i < 4; ++i)
-                tiles[2 * (4 + at + i) + v] = words[i];
+                tile[2 * (at + i)] = words[i];
         }
-        gain[v] = -2 * header[step_word];
-        residual[v] = -2 * header[residual_word];
-        code_norm[v] = -2 * (header[norm_word] + header[residual_word]);
-        sq_norm[v] = header[sq_norm_word] - least_distance * least_distance;
+    }
+
+    __attribute__((noinline)) void encode_tile(const Lanes &picked, Floats *tile) const {
+        const Floats sq_norm = load_tile<Real, true>(block, block.n_features, picked, floats, 1);
+        quantize<false, 2>(floats, sq_norm, runs, tile);
+    }
+
+    KF_INLINE void finish_rows(int v) {
+        auto header = [&](Header word) { return tile_of(v)[2 * word]; };
+        gain[v] = -2 * header(step_word);
+        residual[v] = -2 * header(residual_word);
+        code_norm[v] = -2 * (header(norm_word) + header(residual_word));
+        sq_norm[v] = header(sq_norm_word) - least_distance * least_distance;
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
         const float *words = quad + 4 * header_words;
-        const Floats *column = tiles + 2 * header_words;
+        const Floats *column = tile_of(vector) + 2 * header_words;
         auto word_of = [&](int c) { return splat<Ints>(load<int32_t>(words + c)); };
         Ints dots[Centers][Vectors];
         auto add_run = [&](int64_t length, bool is_first) __attribute__((always_inline)) {
@@ -182,9 +204,10 @@ struct ByteScreen : LowerBoundScores {
         }
         for_each<Centers, Vectors>([&](int c, int v) {
             auto header = [&](Header word) { return quad[4 * word + c]; };
-            Floats rest = sq_norm[v] + header(sq_norm_word) + residual[v] * header(norm_word) +
-                          code_norm[v] * header(residual_word);
-            out[c][v] = convert<float, lanes>(dots[c][v]) * (gain[v] * header(step_word)) + rest;
+            const int row = vector + v;
+            Floats rest = sq_norm[row] + header(sq_norm_word) + residual[row] * header(norm_word) +
+                          code_norm[row] * header(residual_word);
+            out[c][v] = convert<float, lanes>(dots[c][v]) * (gain[row] * header(step_word)) + rest;
         });
     }
 

@@ -86,66 +86,6 @@ void dense_distances(const kf_rows *block, const int32_t *picks, kf_points cente
     by(block, picks, static_cast<const Real *>(centers.data), ids, count, out);
 }
 
-// With few centres, measuring every pair is quicker than transposing the rows for a screen.
-template <class Metric, class Real, int N>
-int32_t nearest_by(const kf_rows *given, int32_t n_rows, const Real *points, int32_t k,
-                   int32_t *labels, double *costs, int32_t *unsettled) {
-    using Mask = decltype(Quad<Real>{} < 0);
-    const kf_rows block = *given;
-    const int64_t d = block.n_features;
-    const int64_t ahead = max<int64_t>(4 * block.row_bytes, 2048),
-                  share = 4 * block.row_bytes / ((k + 1) / 2) + 1;
-    int32_t n_unsettled = 0;
-    for (int32_t first = 0; first < n_rows; first += 4) {
-        const int count = min(n_rows - first, 4);
-        const int32_t picks[4] = {first, first + (count > 1), first + min(count - 1, 2),
-                                  first + count - 1};
-        const char *next = static_cast<const char *>(block.data) + first * block.row_bytes + ahead;
-        RowReader<Real, 4> reader;
-        reader.read(block, d, picks);
-        Quad<Real> least = splat<Quad<Real>>(Real(infinity)), total = {};
-        Mask nearest = {};
-        for (int32_t center = 0; center < k; center += 2, next += share) {
-            const Real *pair[2] = {points + center * d, points + min(center + 1, k - 1) * d};
-            Quad<Real> two[2];
-            // The hardware follows long rows by itself.
-            for (int64_t at = 0; at < share && block.row_bytes <= 4096; at += 64)
-                __builtin_prefetch(next + at);
-            four_costs<Metric, Real, N>(reader, [&](int c, int) { return pair[c]; }, d, two);
-            KF_UNROLL for (int c = 0; c < 2; ++c) {
-                nearest = two[c] < least ? Mask{} + min(center + c, k - 1) : nearest;
-                least = min(two[c], least);
-                total += two[c];
-            }
-        }
-        const Mask safe = is_safe_cost<Real>(least) & (total < Real(infinity));
-        if (count == 4 && all(safe)) {
-            store(labels + first, __builtin_convertvector(nearest, Quad<int32_t>));
-            if (costs) store(costs + first, convert<double, 4>(least));
-            continue;
-        }
-        for (int p = 0; p < count; ++p) {
-            labels[first + p] = nearest[p];
-            if (costs) costs[first + p] = least[p];
-            // A cost of 0 may have underflowed, unless the row is a copy of its centre.
-            auto is_copy = [&] {
-                return least[p] == 0 && total[p] < Real(infinity) && !reader.is_scaled &&
-                       !__builtin_memcmp(reader.rows[p], points + nearest[p] * d, d * sizeof(Real));
-            };
-            if (!safe[p] && !is_copy()) unsettled[n_unsettled++] = first + p;
-        }
-    }
-    return n_unsettled;
-}
-
-template <class Metric, class Real>
-int32_t dense_nearest(const kf_rows *block, int32_t n_rows, const void *centers, int32_t k,
-                      int32_t *labels, double *costs, int32_t *unsettled) {
-    auto by = block->n_features <= 4 ? nearest_by<Metric, Real, 4>
-                                     : nearest_by<Metric, Real, wide_lanes<Real>>;
-    return by(block, n_rows, static_cast<const Real *>(centers), k, labels, costs, unsettled);
-}
-
 // Four rows against `Width` vectors of centres, with the centres in the lanes as in the output.
 template <class Metric, class Real, int Width>
 bool transform_strip(const kf_rows &given, int64_t n_rows, const Real *columns, int64_t n_left,

@@ -21,9 +21,16 @@ struct FloatTiles {
     KF_INLINE int64_t row_bytes() const { return block.row_bytes; }
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
+    KF_INLINE int vectors_at_most() const {
+        return min<int64_t>(KF_TILE_VECTORS / (width() + 16), most_vectors);
+    }
+    // Two vectors at a time are interleaved.
+    KF_INLINE Floats *tile_of(int v) const { return tiles + (v & ~1) * (width() + 3) + (v & 1); }
+    KF_INLINE void finish_rows(int) {}
+
     // Returns the rows' squared norms.
     KF_INLINE Floats fill(int v, const Lanes &picked) {
-        return load_tile<Real, Shifted>(block, width(), picked, tiles + v, 2);
+        return load_tile<Real, Shifted>(block, width(), picked, tile_of(v), 2);
     }
 };
 
@@ -31,8 +38,10 @@ struct FloatTiles {
 // close centres however far they are from the origin.
 template <class Metric, class Real, int Features>
 struct DifferenceScreen : FloatTiles<Real, Features, sizeof(Real) == 8> {
-    float relative;   // rounding in the sum, in the score's low byte and in the canonical distance
-    Floats slack[2];  // the shift of a distance when the row and the centre round to float32
+    using Reach = FloatReach;
+    float relative;  // rounding in the sum, in the score's low byte and in the canonical distance
+    Floats slack[most_vectors];  // the shift of a distance when the row and the centre round to
+                                 // float32
 
     DifferenceScreen(const kf_scan &scan, const kf_panel &panel)
         : DifferenceScreen::FloatTiles(scan, panel),
@@ -47,10 +56,11 @@ struct DifferenceScreen : FloatTiles<Real, Features, sizeof(Real) == 8> {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+        const Floats *tile = this->tile_of(vector);
         auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
             for_each<Centers, Vectors>([&](int c, int v) {
-                const Floats term = Metric::term(this->tiles[2 * j + v] - quad[4 * j + c]);
+                const Floats term = Metric::term(tile[2 * j + v] - quad[4 * j + c]);
                 out[c][v] = is_first ? term : out[c][v] + term;
             });
         };
@@ -88,10 +98,11 @@ struct ProductScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
         const float *norms = quad + 4 * this->width();
-        for_each<Centers, Vectors>([&](int c, int v) { out[c][v] = sq_norm[v] + norms[c]; });
-        const Floats *column = this->tiles;
+        for_each<Centers, Vectors>(
+            [&](int c, int v) { out[c][v] = sq_norm[vector + v] + norms[c]; });
+        const Floats *column = this->tile_of(vector);
         do {
             for_each<Centers, Vectors>([&](int c, int v) { out[c][v] += column[v] * quad[c]; });
             column += 2;

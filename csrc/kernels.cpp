@@ -2,7 +2,7 @@
 #include "kernels.h"
 
 #include "bounds.hpp"
-#include "dense.hpp"
+#include "direct.hpp"
 #include "pack.hpp"
 #include "products.hpp"
 #include "scan.hpp"
@@ -29,7 +29,7 @@ constexpr kf_kernels dense_kernels() {
     kf_kernels table = screened_by<DifferenceScreen<Metric, Real, 0>>();
     table.copy_rows = copy_dense<Real>;
     table.distances = dense_distances<Metric, Real>;
-    table.nearest = dense_nearest<Metric, Real>;
+    table.nearest = label_directly<Metric, Real>;
     table.transform = dense_transform<Metric, Real>;
     table.move_rows = move_rows<DenseOffsets<Real>>;
     table.pack = pack_dense<Real>;
@@ -41,8 +41,14 @@ constexpr kf_kernels euclidean_kernels() {
     kf_kernels table = dense_kernels<Euclidean, Real>();
 #if defined(KF_BYTE_PRODUCTS)
     table.coarsest_screen = KF_BYTES;
-    table.code_size = row_code_size;
-    table.encode_rows = encode_rows<Real>;
+    table.code_size = [](kf_screen screen, int64_t n_features) {
+        return screen == KF_BYTES ? byte_code_size(n_features) : lattice_code_size(n_features);
+    };
+    table.encode_rows = [](kf_screen screen, const kf_rows *block, const int32_t *picks,
+                           int32_t count, void *tile, uint8_t *out) {
+        screen == KF_BYTES ? encode_as_bytes<Real>(block, picks, count, tile, out)
+                           : encode_on_lattice<Real>(*block, picks, count, out);
+    };
 #elif defined(KF_SHORT_PRODUCTS)
     table.coarsest_screen = KF_SHORTS;
 #else

@@ -11,8 +11,10 @@
 enum {
     KF_MAX_LANES = 16, /* lists need this much spare room: vectors are stored whole */
     KF_TILE_ROWS = 2 * KF_MAX_LANES,
+    KF_TILE_VECTORS = 512, /* the least size of a tile, in which narrow rows go several at a time */
     KF_SLAB_CENTERS = 2 * KF_MAX_LANES,
     KF_MAX_DOMINANT = 4,
+    KF_NARROW_FEATURES = 8, /* up to these, `nearest` gives each row a lane */
     KF_PRODUCT_ROWS = 24,
     KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
     KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
@@ -27,10 +29,11 @@ typedef struct {
 
     /* Screens and bounds measure in a frame where a typical row has length near 1, so that
      * float32 holds them whatever the data's unit: x' = (x - origin) * scale. */
-    const void *origin;      /* in the centres' type, padded with zeros to a multiple of 4 */
+    const void *origin;      /* in the centres' type, padded with zeros to a multiple of 8 */
     double scale;            /* a power of two */
     const int32_t *dominant; /* features that dwarf the rest, which the short screen keeps apart */
     int32_t n_dominant;
+    float radius; /* in the frame, of the ball that the lattice screen covers, if positive */
 
     kf_storage storage;
     const double *factors; /* per row, or NULL: what its values are multiplied by when read */
@@ -55,7 +58,14 @@ typedef struct {
 } kf_points;
 
 /* From the coarsest and quickest to the finest. */
-typedef enum { KF_BYTES, KF_SHORTS, KF_PRODUCTS, KF_DIFFERENCES, KF_N_SCREENS } kf_screen;
+typedef enum {
+    KF_BYTES,
+    KF_LATTICE,
+    KF_SHORTS,
+    KF_PRODUCTS,
+    KF_DIFFERENCES,
+    KF_N_SCREENS
+} kf_screen;
 
 /* Centres as a screen reads them. A centre's place in `packed` is its slot. */
 typedef struct {
@@ -82,7 +92,7 @@ typedef struct {
 
 typedef struct {
     kf_rows rows;
-    const uint8_t *codes; /* the rows as the byte screen reads them */
+    const uint8_t *codes; /* the rows' codes for the panel's screen, or NULL */
     const int32_t *picks; /* the rows to scan */
     int32_t n_picks;
     float *upper;    /* per row: only centres within this distance matter */
@@ -162,9 +172,9 @@ typedef struct {
     int (*pack)(const kf_rows *centers, const kf_norm *, const int32_t *ids, void *tile,
                 const kf_panel *);
     kf_screen coarsest_screen; /* that this instruction set has */
-    /* These two serve the byte screen, and are NULL without it. */
-    int64_t (*code_size)(int64_t n_features);
-    void (*encode_rows)(const kf_rows *, const int32_t *picks, int32_t count, void *tile,
+    /* Codes are rows as the first two screens read them. These are NULL without those. */
+    int64_t (*code_size)(kf_screen, int64_t n_features);
+    void (*encode_rows)(kf_screen, const kf_rows *, const int32_t *picks, int32_t count, void *tile,
                         uint8_t *out);
 
     /* Lists the centres that may be a row's nearest, and tightens `upper` on the way.

@@ -3,6 +3,7 @@
 
 #include "byte_screen.hpp"
 #include "float_screens.hpp"
+#include "lattice_screen.hpp"
 #include "short_screen.hpp"
 
 namespace {
@@ -26,6 +27,10 @@ int pack_dense(const kf_rows *centers, const kf_norm *, const int32_t *ids, void
                 n_words = header_words + runs.n_words + runs.count;
                 break;
             }
+            case KF_LATTICE:
+                if (!pack_on_lattice<Real>(*centers, picked, tile)) return 0;
+                n_words = 1 + lattice_words(d);
+                break;
 #endif
 #if defined(KF_SHORT_PRODUCTS)
             case KF_SHORTS:
@@ -36,7 +41,8 @@ int pack_dense(const kf_rows *centers, const kf_norm *, const int32_t *ids, void
             default:
                 pack_floats<Real>(*centers, picked, tile, panel->screen == KF_PRODUCTS);
         }
-        if (panel->screen < KF_PRODUCTS) __builtin_memcpy(header, words, sizeof header);
+        if (panel->screen == KF_BYTES || panel->screen == KF_SHORTS)
+            __builtin_memcpy(header, words, sizeof header);
         if (panel->screen == KF_PRODUCTS) header[sq_norm_word] = words[d];
         if (!all(header[sq_norm_word] < infinity)) return 0;
         transpose_out(header, [&](int i) { return panel->headers + (first + i) * header_words; });

@@ -3,132 +3,95 @@
 
 #include "byte_screen.hpp"
 #include "float_screens.hpp"
+#include "lattice_screen.hpp"
+#include "scores.hpp"
 #include "short_screen.hpp"
 
 namespace {
 
-// A broadcast from memory is free; one from a register takes two vector operations.
-struct IndexTable {
-    int32_t of[KF_PANEL_CENTERS] = {};
-    constexpr IndexTable() {
-        for (int i = 0; i < KF_PANEL_CENTERS; ++i) of[i] = i;
-    }
+// Some vectors of rows. Each stage of a scan runs over all of them, so that one's long chain of
+// roots and quotients overlaps the next's.
+struct Batch {
+    Lanes picked[most_vectors];
+    int count;
 };
-constexpr IndexTable indices;
-
-// Calls `visit(index, v, score)` for each centre from slot `first`, and each vector of the tile.
-template <int Vectors, class Screen, class Visit>
-KF_INLINE void score_centers(const Screen &screen, int32_t first, int count, Lookahead &lookahead,
-                             Visit visit) {
-    const int64_t stride = 4 * screen.center_words();
-    const float *quad = screen.centers + first / 4 * stride;
-    int64_t index = 0;
-    auto take = [&](auto constant, int n_real) __attribute__((always_inline)) {
-        constexpr int size = decltype(constant)::value;
-        Floats squares[size][Vectors];
-        lookahead.step();
-        screen.template squares<Vectors, size>(quad, squares);
-        for_each<size, Vectors>([&](int c, int v) __attribute__((always_inline)) {
-            if (c < n_real)
-                visit(index + c, v, (Ints(squares[c][v]) & ~index_bits) | indices.of[index + c]);
-        });
-        index += size;
-        quad += stride;
-    };
-    while (index + 4 <= count) take(std::integral_constant<int, 4>{}, 4);
-    // The last quad is padded. Fewer centres would only wait on the same chain of additions.
-    if (count % 4 == 3)
-        take(std::integral_constant<int, 3>{}, 3);
-    else if (count % 4)
-        take(std::integral_constant<int, 2>{}, count % 4);
-}
-
-// One vector of rows against one panel of centres.
-struct Scores {
-    Ints least, second, of[KF_PANEL_CENTERS];
-
-    // The least score above `previous`: subtracting sends the others round to the top.
-    KF_INLINE Ints after(Ints previous, int count) const {
-        const Words base = Words(previous) + 1;
-        Words even = ~Words{}, odd = even;
-        for (int i = 0; i < count; i += 4) {
-            even = min(min(Words(of[i]) - base, Words(of[i + 2]) - base), even);
-            odd = min(min(Words(of[i + 1]) - base, Words(of[i + 3]) - base), odd);
-        }
-        return Ints(min(even, odd) + base);
-    }
-};
-
-// Not inlined, so that the hot loop has every register to itself.
-template <int Vectors, class Screen>
-__attribute__((noinline)) void fill_scores(const Screen &__restrict screen, int32_t first,
-                                           int count, Lookahead &__restrict lookahead,
-                                           Scores *__restrict scores) {
-    Ints least[Vectors], second[Vectors];
-    KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-        least[v] = second[v] = splat<Ints>(INT32_MAX);
-        KF_UNROLL for (int i = 1; i < 4; ++i)
-            scores[v].of[((count - 1) & ~3) + i] = splat<Ints>(INT32_MAX);
-    }
-    auto keep = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
-        scores[v].of[index] = score;
-        second[v] = min(max(score, least[v]), second[v]);
-        least[v] = min(score, least[v]);
-        keep_in_order(second[v]);
-    };
-    score_centers<Vectors>(screen, first, count, lookahead, keep);
-    KF_UNROLL for (int v = 0; v < Vectors; ++v)
-        scores[v].least = least[v], scores[v].second = second[v];
-}
 
 struct Nearest {
     using Result = kf_candidates;
+    static constexpr int all_room = 2 * (KF_PANEL_CENTERS + KF_PANEL_CENTERS / 4);
     kf_candidates list;
 
     Nearest(const kf_candidates &given, const kf_panel &) : list(given) {}
     KF_INLINE bool is_full() const { return list.count >= list.capacity; }
     KF_INLINE void finish(const kf_panel &, kf_candidates &out) const { out.count = list.count; }
 
-    template <int Vectors, class Screen>
-    KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
+    static KF_INLINE int vectors_at_most(const kf_panel &panel) {
+        return all_room / Scores<4>::room(min<int>(panel.count, KF_PANEL_CENTERS));
+    }
+
+    template <class Screen>
+    KF_INLINE void run(const Screen &screen, const Batch &batch, const kf_scan &scan,
                        const kf_panel &panel, Lookahead &lookahead) {
-        Floats upper[Vectors];
-        Ints unlisted[Vectors];
-        KF_UNROLL for (int v = 0; v < Vectors; ++v) {
+        panel.count < 40 ? run_by<1>(screen, batch, scan, panel, lookahead)
+                         : run_by<4>(screen, batch, scan, panel, lookahead);
+    }
+
+    template <int Size, class Screen>
+    KF_INLINE void run_by(const Screen &screen, const Batch &batch, const kf_scan &scan,
+                          const kf_panel &panel, Lookahead &lookahead) {
+        Floats upper[most_vectors];
+        Ints unlisted[most_vectors], limit[most_vectors], room[all_room];
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v) {
             // A scan of every centre finds its own bound.
-            upper[v] = scan.labels ? splat<Floats>(infinity) : picked[v].read(scan.upper);
+            upper[v] = scan.labels ? splat<Floats>(infinity) : batch.picked[v].read(scan.upper);
             unlisted[v] = splat<Ints>(no_score);
         }
         const int32_t end = panel.first + panel.count;
         for (int32_t first = panel.first; first < end; first += KF_PANEL_CENTERS) {
             const int count = min<int>(KF_PANEL_CENTERS, end - first);
-            Scores scores[Vectors];
-            fill_scores<Vectors>(screen, first, count, lookahead, scores);
-            Ints limit[Vectors];
-            KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-                limit[v] = screen.limit(v, upper[v]);
-                if (!scan.labels && !bits(scores[v].least <= limit[v])) continue;
-                upper[v] = min(screen.upper(v, scores[v].least, first), upper[v]);
+            Scores<Size> scores[most_vectors];
+            typename Scores<Size>::Entry best[most_vectors];
+            fill_scores(screen, batch.count, first, count, lookahead, scores, room);
+            unsigned in_reach = 0;
+            KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v) {
+                const Ints least = scores[v].entries.least;
+                if (scan.labels || bits(least <= screen.limit(v, upper[v]))) {
+                    best[v] = scores[v].open(least);
+                    in_reach |= 1 << v;
+                } else {
+                    unlisted[v] = min(least, unlisted[v]);
+                }
+            }
+            for (unsigned left = in_reach; left; left &= left - 1) {
+                const int v = __builtin_ctz(left);
+                upper[v] = min(screen.upper(v, best[v].least, first), upper[v]);
                 limit[v] = screen.limit(v, upper[v]);
             }
-            KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-                if (scan.labels) picked[v].write(scan.labels, scores[v].least & index_bits);
-                Ints rest = list_within(screen, v, picked[v], scores[v], first, count, limit[v],
-                                        scan.labels);
+            for (unsigned left = in_reach; left; left &= left - 1) {
+                const int v = __builtin_ctz(left);
+                Ints rest = best[v].least;
+                if (scan.labels) {
+                    batch.picked[v].write(scan.labels, rest & index_bits);
+                    rest = min(best[v].second, scores[v].entries.second);
+                }
+                if (bits(rest <= limit[v]))
+                    rest = list_within(screen, v, batch.picked[v], scores[v], best[v], first, count,
+                                       limit[v], rest);
                 unlisted[v] = min(rest, unlisted[v]);
             }
         }
-        KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-            picked[v].write(scan.upper, upper[v]);
-            if (scan.lower) picked[v].write(scan.lower, screen.lower(v, unlisted[v]));
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v) {
+            batch.picked[v].write(scan.upper, upper[v]);
+            if (scan.lower) batch.picked[v].write(scan.lower, screen.lower(v, unlisted[v]));
         }
     }
 
-    // Lists scores from the least up, while they are within `limit`. Returns the first one left.
-    template <class Screen>
+    // For the rows whose `deciding` score is within `limit`, lists all such scores, and returns the
+    // least one left. The other rows keep theirs.
+    template <int Size, class Screen>
     KF_INLINE Ints list_within(const Screen &screen, int v, const Lanes &picked,
-                               const Scores &scores, int32_t first, int count, Ints limit,
-                               bool omit_sole) {
+                               const Scores<Size> &scores, typename Scores<Size>::Entry opened,
+                               int32_t first, int count, Ints limit, Ints deciding) {
         auto append = [&](Ints score, Ints chosen) __attribute__((always_inline)) {
             const unsigned rows = bits(chosen) & picked.used;
             if (list.count + lanes > list.capacity) return void(list.count = list.capacity);
@@ -136,18 +99,25 @@ struct Nearest {
             compress(list.slots + list.count, (score & index_bits) + first, rows);
             list.count += compress(list.lower + list.count, Ints(screen.lower(v, score)), rows);
         };
-        Ints within = scores.second <= limit;
-        if (omit_sole && !bits(within)) return scores.second;
-        if (!bits(scores.least <= limit)) return scores.least;
-        append(scores.least, omit_sole ? within : scores.least <= limit);
-        Ints score = scores.least <= limit ? scores.second : scores.least;
-        for (int n_left = count - 1; n_left && bits(within); --n_left) {
-            append(score, within);
-            score =
-                within ? n_left > 1 ? scores.after(score, count) : splat<Ints>(no_score) : score;
-            within = score <= limit;
+        Ints within = deciding <= limit, rest = within ? splat<Ints>(no_score) : deciding;
+        // Returns the rows that are to list `score`.
+        auto weigh = [&](Ints score) __attribute__((always_inline)) {
+            const Ints beyond = within & (score > limit);
+            rest = beyond ? min(score, rest) : rest;
+            return within ^ beyond;
+        };
+        scores.pad_entries(count);
+        Ints entry = scores.entries.second;
+        for (int n_left = scores.n_entries(count) - 1;; entry = scores.after(entry, count)) {
+            append(opened.least, within);
+            if (Size > 1 && __builtin_expect(bits(weigh(opened.second)), 0)) {
+                for (const Ints score : opened.of)
+                    append(score,
+                           weigh(score) & (score != opened.least) & ((score & index_bits) < count));
+            }
+            if (n_left-- == 0 || !bits(within = weigh(entry))) return rest;
+            opened = scores.open(entry);
         }
-        return score;
     }
 };
 
@@ -162,25 +132,38 @@ struct Gains {
         for (int i = 0; i < panel.count; ++i) most[i] = Floats{};
     }
     KF_INLINE bool is_full() const { return false; }
+    static KF_INLINE int vectors_at_most(const kf_panel &) { return most_vectors; }
+
+    template <class Screen>
+    KF_INLINE void run(const Screen &screen, const Batch &batch, const kf_scan &scan,
+                       const kf_panel &panel, Lookahead &lookahead) {
+        typename Screen::Reach reaches[most_vectors];
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v)
+            reaches[v].set(screen, v, batch.picked[v].read(scan.upper));
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; v += 2)
+            v + 1 < batch.count ? add<2>(screen, v, batch, reaches + v, panel, lookahead)
+                                : add<1>(screen, v, batch, reaches + v, panel, lookahead);
+    }
 
     template <int Vectors, class Screen>
-    KF_INLINE void run(const Screen &screen, const Lanes *picked, const kf_scan &scan,
-                       const kf_panel &panel, Lookahead &lookahead) {
-        Ints limit[Vectors], taken[Vectors] = {}, bit[Vectors];
+    KF_INLINE void add(const Screen &screen, int vector, const Batch &batch,
+                       const typename Screen::Reach *reach, const kf_panel &panel,
+                       Lookahead &lookahead) {
+        Ints taken[Vectors] = {};
         Floats weight[Vectors];
-        KF_UNROLL for (int v = 0; v < Vectors; ++v) {
-            limit[v] = screen.limit(v, picked[v].read(scan.upper));
-            weight[v] = weights ? picked[v].read(weights) : splat<Floats>(1.0f);
-            bit[v] = splat<Ints>(1);
-        }
+        KF_UNROLL for (int v = 0; v < Vectors; ++v)
+            weight[v] = weights ? batch.picked[vector + v].read(weights) : splat<Floats>(1.0f);
         // A spare lane counts its row again, which only loosens the bound.
-        auto add = [&](int64_t index, int v, Ints score) __attribute__((always_inline)) {
-            const Ints within = score <= limit[v];
-            taken[v] |= within & bit[v];
-            bit[v] = Ints(Words(bit[v]) << 1);
-            most[index] += weight[v] * Floats(within & Ints(Floats(limit[v]) - floor_of(score)));
+        auto add = [&](int64_t index, int n_real, auto &costs) __attribute__((always_inline)) {
+            for_each<sizeof costs / sizeof costs[0], Vectors>([&](int c, int v) {
+                if (c >= n_real) return;
+                const Ints beyond = Ints(costs[c][v]) > reach[v].limit;
+                taken[v] |= ~beyond & int32_t(1u << (index + c));
+                most[index + c] +=
+                    weight[v] * Floats(~beyond & Ints(reach[v].fall_to(costs[c][v])));
+            });
         };
-        score_centers<Vectors>(screen, panel.first, panel.count, lookahead, add);
+        score_centers<Vectors>(screen, vector, panel.first, panel.count, lookahead, add);
         KF_UNROLL for (int v = 0; v < Vectors; ++v, takers += lanes)
             store(takers, taken[v]);
     }
@@ -200,32 +183,36 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
     const kf_panel panel = *given_panel;
     Goal goal(*out, panel);
     Screen screen(scan, panel);
+    const int size =
+        lanes * max(min(screen.vectors_at_most(), goal.vectors_at_most(panel)) & ~1, 2);
     const int32_t *end = scan.picks + scan.n_picks;
     Lookahead lookahead{screen.row_data(),
                         screen.row_bytes(),
                         end,
                         end,
-                        1 + 2 * lanes / ((panel.count + 3) / 4),
+                        1 + (2 * lanes - 1) / (2 + (panel.count + 3) / 4),
                         false};
-    for (const int32_t *picks = scan.picks; picks < end && !goal.is_full(); picks += 2 * lanes) {
+    for (const int32_t *picks = scan.picks; picks < end && !goal.is_full(); picks += size) {
         const int64_t n_left = end - picks;
-        Lanes picked[2];
-        picked[0].take(picks, n_left);
-        screen.load_rows(0, picked[0]);
-        if (n_left <= lanes) {
-            goal.template run<1>(screen, picked, scan, panel, lookahead);
-            break;
+        if (n_left > size) {
+            const int64_t span = picks[size] - picks[0];
+            // The hardware keeps up with very narrow rows by itself, unless they are far apart.
+            if (span * screen.row_bytes() > 32 * size || span < 0) {
+                lookahead.consecutive = span == size;
+                lookahead.next = picks + size;
+                lookahead.end = picks + min<int64_t>(2 * size, n_left);
+            }
         }
-        picked[1].take(picks + lanes, n_left - lanes);
-        screen.load_rows(1, picked[1]);
-        // The hardware keeps up with very narrow rows by itself, unless they are far apart.
-        if ((picks[lanes] - picks[0]) * screen.row_bytes() > 32 * lanes ||
-            picks[lanes] < picks[0]) {
-            lookahead.consecutive = picked[0].consecutive && picked[1].consecutive;
-            lookahead.next = picks + min<int64_t>(2 * lanes, n_left);
-            lookahead.end = picks + min<int64_t>(4 * lanes, n_left);
+        Batch batch;
+        batch.count = (min<int64_t>(n_left, size) + lanes - 1) / lanes;
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v) {
+            batch.picked[v].take(picks + v * lanes, n_left - v * lanes);
+            screen.load_rows(v, batch.picked[v]);
+            lookahead.step();
         }
-        goal.template run<2>(screen, picked, scan, panel, lookahead);
+        KF_KEEP_LOOP for (int v = 0; v < batch.count; ++v)
+            screen.finish_rows(v);
+        goal.run(screen, batch, scan, panel, lookahead);
     }
     goal.finish(panel, *out);
 }
@@ -235,9 +222,10 @@ void scan_euclidean(const kf_scan *given, const kf_panel *panel, typename Goal::
 #if defined(KF_BYTE_PRODUCTS)
     if (panel->screen == KF_BYTES) {
         bool one_run = Runs(given->rows.n_features).count == 1;
-        return (one_run ? scan_with<Goal, ByteScreen<true>>
-                        : scan_with<Goal, ByteScreen<!products_wrap>>)(given, panel, out);
+        return (one_run ? scan_with<Goal, ByteScreen<Real, true>>
+                        : scan_with<Goal, ByteScreen<Real, !products_wrap>>)(given, panel, out);
     }
+    if (panel->screen == KF_LATTICE) return scan_with<Goal, LatticeScreen<Real>>(given, panel, out);
 #endif
 #if defined(KF_SHORT_PRODUCTS)
     if (panel->screen == KF_SHORTS) return scan_with<Goal, ShortScreen<Real>>(given, panel, out);

@@ -13,17 +13,18 @@ namespace {
 
 constexpr float short_norm = 32767;
 
-// Writes two features to every `stride`th word of `out`, and returns the step.
-KF_INLINE Floats round_to_shorts(const Floats *tile, int64_t n_features, Floats sq_norm,
-                                 Floats *out, int stride) {
-    const Floats norm = sqrt(sq_norm) * (1 + product_share(n_features)) + least_distance;
-    const Floats inverse = short_norm / norm;
-    for (int64_t j = 0; j < n_features; j += 2, out += stride) {
-        Words low = Words(tile[j] * inverse + rounder),
-              high = Words(tile[j + 1] * inverse + rounder);
+KF_INLINE Floats norm_above(Floats sq_norm, int64_t n_features) {
+    return sqrt(sq_norm) * (1 + product_share(n_features)) + least_distance;
+}
+
+// Writes two features to each word of `out`, which may be `tile`. Both have this `stride`.
+KF_INLINE void round_to_shorts(const Floats *tile, int64_t n_features, Floats inverse, Floats *out,
+                               int stride) {
+    for (int64_t j = 0; j < n_features; j += 2, tile += 2 * stride, out += stride) {
+        Words low = Words(tile[0] * inverse + rounder),
+              high = Words(tile[stride] * inverse + rounder);
         *out = Floats((low & 0xffff) | high << 16);
     }
-    return norm * (1 / short_norm);
 }
 
 // Rounding moves a dominant gap g by about 2^-23 |x|. That changes its square by less than a share
@@ -32,16 +33,17 @@ KF_INLINE float gap_share(int64_t n_features) { return 0x1p-12f + 2 * product_sh
 constexpr float length_share = 0x1p-31f;
 
 // Moves the dominant features from the tile to `out`, and returns the squared norm of the rest.
-KF_INLINE Floats set_apart(const kf_rows &block, Floats *tile, Floats sq_norm, Floats *out) {
+KF_INLINE Floats set_apart(const kf_rows &block, Floats *tile, int stride, Floats sq_norm,
+                           Floats *out) {
     if (!block.n_dominant) return sq_norm;
     for (int32_t i = 0; i < block.n_dominant; ++i) {
-        out[i] = tile[block.dominant[i]] * (1 - gap_share(block.n_features) / 2);
-        tile[block.dominant[i]] = Floats{};
+        out[i] = tile[block.dominant[i] * stride] * (1 - gap_share(block.n_features) / 2);
+        tile[block.dominant[i] * stride] = Floats{};
     }
     Floats squares[4] = {};
     for (int64_t j = 0; j < block.n_features; j += 4) {
         KF_UNROLL for (int i = 0; i < 4; ++i)
-            squares[i] += tile[j + i] * tile[j + i];
+            squares[i] += Euclidean::term(tile[(j + i) * stride]);
     }
     return (squares[0] + squares[1]) + (squares[2] + squares[3]);
 }
@@ -56,8 +58,10 @@ KF_INLINE const Floats *pack_shorts(const kf_rows &centers, const Lanes &picked,
     const int64_t d = centers.n_features;
     Floats *code = tile + d + 4;
     const Floats whole = load_tile<Real, true>(centers, d, picked, tile, 1);
-    const Floats rest = set_apart(centers, tile, whole, code + header_words + (d + 1) / 2);
-    code[step_word] = round_to_shorts(tile, d, rest, code + header_words, 1);
+    const Floats rest = set_apart(centers, tile, 1, whole, code + header_words + (d + 1) / 2);
+    const Floats norm = norm_above(rest, d);
+    round_to_shorts(tile, d, short_norm / norm, code + header_words, 1);
+    code[step_word] = norm * (1 / short_norm);
     code[residual_word] = length_share * deflate(whole, 0);
     code[sq_norm_word] = rest * (1 - product_share(d)) - code[residual_word];
     code[norm_word] = Floats{};
@@ -68,7 +72,8 @@ template <class Real>
 struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     float share;
     int32_t doubt;  // |x.c - x^.c^| in steps, by Cauchy-Schwarz as in the byte screen
-    Floats gain[2], slack[2], dominant[2][KF_MAX_DOMINANT];
+    Floats gain[most_vectors], slack[most_vectors], inverse[most_vectors];
+    Floats dominant[most_vectors][KF_MAX_DOMINANT];
 
     ShortScreen(const kf_scan &scan, const kf_panel &panel)
         : ShortScreen::FloatTiles(scan, panel),
@@ -81,21 +86,25 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     KF_INLINE int64_t center_words() const { return short_center_words(this->block); }
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
-        const int64_t d = this->width();
-        Floats *floats = this->tiles + d + 2;
-        const Floats whole = load_tile<Real, true>(this->block, d, picked, floats, 1);
-        const Floats rest = set_apart(this->block, floats, whole, dominant[v]);
-        gain[v] = -2 * round_to_shorts(floats, d, rest, this->tiles + v, 2);
+        const Floats whole = this->fill(v, picked);
+        const Floats rest = set_apart(this->block, this->tile_of(v), 2, whole, dominant[v]);
+        const Floats norm = norm_above(rest, this->width());
+        inverse[v] = short_norm / norm;
+        gain[v] = norm * (-2 / short_norm);
         slack[v] = length_share * deflate(whole, 0);
         sq_norm[v] = rest * (1 - share) - slack[v] - least_distance * least_distance;
     }
 
+    KF_INLINE void finish_rows(int v) {
+        round_to_shorts(this->tile_of(v), this->width(), inverse[v], this->tile_of(v), 2);
+    }
+
     template <int Vectors, int Centers>
-    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
         Ints dots[Centers][Vectors];
         for_each<Centers, Vectors>([&](int c, int v) { dots[c][v] = splat<Ints>(doubt); });
         const float *words = quad + 4 * header_words, *end = words + 4 * ((this->width() + 1) / 2);
-        const Floats *column = this->tiles;
+        const Floats *column = this->tile_of(vector);
         do {
             for_each<Centers, Vectors>([&](int c, int v) {
                 dots[c][v] = add_short_products(dots[c][v], Ints(column[v]),
@@ -104,12 +113,13 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
             column += 2;
         } while ((words += 4) < end);
         for_each<Centers, Vectors>([&](int c, int v) {
-            out[c][v] = convert<float, lanes>(dots[c][v]) * (gain[v] * quad[4 * step_word + c]) +
-                        (sq_norm[v] + quad[4 * sq_norm_word + c]);
+            out[c][v] =
+                convert<float, lanes>(dots[c][v]) * (gain[vector + v] * quad[4 * step_word + c]) +
+                (sq_norm[vector + v] + quad[4 * sq_norm_word + c]);
         });
         for (int32_t i = 0; __builtin_expect(i < this->block.n_dominant, 0); ++i) {
             for_each<Centers, Vectors>([&](int c, int v) {
-                out[c][v] += Euclidean::term(dominant[v][i] - end[4 * i + c]);
+                out[c][v] += Euclidean::term(dominant[vector + v][i] - end[4 * i + c]);
             });
         }
     }

@@ -15,6 +15,7 @@
 #endif
 
 #define KF_INLINE inline __attribute__((always_inline))
+#define KF_KEEP_LOOP _Pragma("GCC unroll 1")
 #define KF_UNROLL _Pragma("GCC unroll 16")
 
 namespace {
@@ -114,6 +115,8 @@ KF_INLINE void for_each(Action action) {
     }
 }
 
+template <int N>
+using Constant = std::integral_constant<int, N>;
 template <int... I>
 using Indices = std::integer_sequence<int, I...>;
 template <int N>
@@ -178,6 +181,14 @@ KF_INLINE Vec<To, N> convert(V value) {
     return __builtin_convertvector(value, Vec<To, N>);
 }
 
+template <class T, int N>
+KF_INLINE void store_as_doubles(double *to, Vec<T, N> values) {
+    constexpr int step = N < lanes_of<double> ? N : lanes_of<double>;
+    KF_UNROLL for (int i = 0; i < N; i += step)
+        store(to + i, convert<double, step>(
+                          load<Vec<T, step>>(reinterpret_cast<char *>(&values) + i * sizeof(T))));
+}
+
 // N values of type From as type To, or only the first `count` of them.
 template <class To, int N, class From>
 KF_INLINE Vec<To, N> load_as(const From *from) {
@@ -231,6 +242,8 @@ KF_INLINE V add_square(V sum, V value) {
 #elif defined(__aarch64__)
     if constexpr (is_single) {
         return vfmaq_f32(sum, value, value);
+    } else if constexpr (sizeof(V) == 16) {
+        return vfmaq_f64(sum, value, value);
     } else {
         const float64x2_t low = {value[0], value[1]}, high = {value[2], value[3]};
         const float64x2_t first = vfmaq_f64(float64x2_t{sum[0], sum[1]}, low, low),
@@ -382,6 +395,18 @@ KF_INLINE Ints add_short_products(Ints sum, Ints a, Ints b) {
 #else
     return sum + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
 #endif
+}
+#endif
+
+#if defined(__AVX2__)
+// Eight values rounded to shorts. Those out of range, and NaN, become the greatest or the least.
+KF_INLINE Quad<float> round_to_shorts(Vec<float, 8> values) {
+    const __m256i whole = _mm256_cvtps_epi32(values);
+    return Quad<float>(
+        _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1)));
+}
+KF_INLINE Quad<float> round_to_shorts(Quad<double> low, Quad<double> high) {
+    return Quad<float>(_mm_packs_epi32(_mm256_cvtpd_epi32(low), _mm256_cvtpd_epi32(high)));
 }
 #endif
 

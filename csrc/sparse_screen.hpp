@@ -78,6 +78,9 @@ struct SparseScreen : LowerBoundScores {
     KF_INLINE int64_t row_bytes() const { return 0; }
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
+    KF_INLINE int vectors_at_most() const { return 2; }
+    KF_INLINE void finish_rows(int) {}
+
     __attribute__((noinline)) void load_rows(int v, const Lanes &picked) {
         const int32_t last = picked.rows[lanes - 1], first_row = picked.rows[0];
         if (block.starts[last] - block.starts[first_row] > 64 * lanes)  // they are far apart
@@ -110,7 +113,7 @@ struct SparseScreen : LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int, const float *quad, Floats (&out)[Centers][Vectors]) const {
         const float *from = dots + (quad - centers) / header_words - first;
         KF_UNROLL for (int v = 0; v < Vectors; ++v) {
             Floats products[4];

@@ -6,6 +6,8 @@
 
 namespace {
 
+constexpr int most_vectors = 8;  // of rows in a scan's tile
+
 // One vector's worth of picked rows. Spare lanes repeat the last row.
 struct Lanes {
     int32_t rows[lanes];
@@ -87,12 +89,13 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
 
     Floats squares[2] = {};
     auto place = [&](int64_t j, auto... count) __attribute__((always_inline)) {
-        Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) : Quad<Real>{};
+        // The scale is a power of two, so x * scale - origin rounds as (x - origin) * scale does.
+        const Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) * scale : Quad<Real>{};
         Floats columns[4];
         if constexpr (sizeof(Real) == 8) {
             auto in_frame = [&](int i) __attribute__((always_inline)) {
-                return convert<float, 4>((reader.template values<4>(i, j, count...) - origin) *
-                                         scale);
+                return convert<float, 4>(reader.template values<4>(i, j, count...) * scale -
+                                         origin);
             };
             transpose_in(in_frame, columns);
         } else {
@@ -101,7 +104,7 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
             KF_UNROLL for (int c = 0; c < 4; ++c) {
                 if (reader.is_scaled)
                     columns[c] = rounded(columns[c] * load<Floats>(reader.factors));
-                columns[c] = (Shifted ? columns[c] - origins[j + c] : columns[c]) * scale;
+                columns[c] = Shifted ? columns[c] * scale - origin[c] : columns[c] * scale;
             }
         }
         KF_UNROLL for (int c = 0; c < 4; ++c) {
@@ -150,10 +153,22 @@ KF_INLINE Floats deflate(Floats sq_norm, float share) {
 // What a screen knows of a point beside its features. Bytes stand for step * (their integers).
 enum Header { step_word, residual_word, sq_norm_word, norm_word, header_words };
 
+// How far a new centre may be from a row to take it, and the most that it could then save.
+struct FloatReach {
+    Ints limit;
+
+    template <class Screen>
+    KF_INLINE void set(const Screen &screen, int v, Floats upper) {
+        limit = screen.limit(v, upper);
+    }
+    KF_INLINE Floats fall_to(Floats cost) const { return Floats(limit) - cost; }
+};
+
 // For screens whose scores are lower bounds already. Negative ones sort first, in reverse, and
 // pass any limit.
 struct LowerBoundScores {
-    Floats sq_norm[2];  // deflated
+    using Reach = FloatReach;
+    Floats sq_norm[most_vectors];  // deflated
     const float *headers;
 
     explicit LowerBoundScores(const kf_panel &panel) : headers(panel.headers) {}

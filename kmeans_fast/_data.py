@@ -23,10 +23,10 @@ from kmeans_fast._validation import (
     is_ready,
     sum_repeats,
 )
+from kmeans_fast._validation.copying import in_parts
 
 # Multiply-adds below which one thread is quickest, so the cores need not even be counted.
 SMALL_JOB = 20_000
-VALUES_PER_THREAD = 1 << 19  # with fewer, sharing a copy out gains nothing
 
 
 def rows_to_fit(
@@ -101,16 +101,9 @@ def select(rows: _core.Rows, chosen: Indices | slice, **changes: Any) -> _core.R
 
 
 def copy_of(rows: _core.Rows, chosen: Indices) -> Stored:
-    n_parts = min(rows.n_threads, len(chosen) * rows.d // VALUES_PER_THREAD)
-    if n_parts < 2:
-        return rows.array.take(chosen, axis=0)
     X = np.empty((len(chosen), rows.d), rows.array.dtype)
-
-    def copy_part(index: int) -> None:
-        part = slice(len(X) * index // n_parts, len(X) * (index + 1) // n_parts)
-        rows.array.take(chosen[part], 0, X[part], "clip")  # the default mode would use a buffer
-
-    _core.run_side_by_side(copy_part, n_parts, n_parts)
+    # The default mode would use a buffer.
+    in_parts(X, lambda part: rows.array.take(chosen[part], 0, X[part], "clip"), rows.n_threads)
     return X
 
 

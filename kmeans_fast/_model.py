@@ -11,6 +11,7 @@ from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers, vary
 from kmeans_fast._exceptions import ConvergenceWarning, NotFittedError, unsupported
 from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Data, Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
     Guard,
@@ -67,6 +68,10 @@ class Model:
 
     def predict(self, X: Data) -> Labels:
         """The index of each row's nearest centre, with ties to the lowest."""
+        given = getattr(self, "cluster_centers_", None)
+        found = _core.assign_briefly(X, given, self.metric, self.n_threads, thread_count, False)
+        if found is not None:
+            return found
         if type(X) is not np.ndarray and is_dask(X):
             model, lazy = self._open_lazily(X)
             return cast(Labels, lazy.map(model.predict, np.int32))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers, rows_to_fit
+from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Data, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
     Guard,
@@ -49,6 +50,10 @@ def assign(
     sq_distances : float64 array of shape (n_samples,)
         The squared distance from each row to its centre; or 1 - cosine, or Manhattan distance.
     """
+    if sample_weight is None and out is None:
+        found = _core.assign_briefly(X, centers, metric, n_threads, thread_count, True)
+        if found is not None:
+            return found
     rows, checked = rows_and_centers(X, centers, "centers", n_threads, metric)
     weights = None if sample_weight is None else check_weights(sample_weight, rows.n)
     if out is not None:

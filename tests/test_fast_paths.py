@@ -12,7 +12,7 @@ from kmeans_fast._seeding import plusplus_indices
 
 SEEDS = range(int(os.environ.get("KMEANS_FAST_TEST_SEEDS", "4")))
 NO_BOUNDS, ONE_GROUP = -1, 1 << 20
-SCREENS = ["plain", "differences", "products", "shorts", "bytes"]
+SCREENS = ["plain", "differences", "products", "shorts", "lattice", "bytes"]
 METHODS = [
     {},
     {"screen": "differences", "group_size": NO_BOUNDS},
@@ -22,6 +22,8 @@ METHODS = [
     {"screen": "products", "group_size": 9},
     {"screen": "shorts", "group_size": ONE_GROUP},
     {"screen": "shorts", "group_size": 12},
+    {"screen": "lattice", "group_size": ONE_GROUP},
+    {"screen": "lattice", "group_size": 44, "cacheable": False},
     {"screen": "bytes", "group_size": ONE_GROUP},
     {"screen": "bytes", "group_size": 7},
     {"screen": "bytes", "group_size": 16, "cacheable": False},

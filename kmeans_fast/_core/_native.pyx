@@ -6,7 +6,9 @@ Callers pass checked, C-ordered arrays. Only the values are left unchecked: the 
 one for free and raise OutOfRange, which the caller explains.
 """
 cimport cython
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer,
+)
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN, FLT_EPSILON
 from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, log2, sqrt, sqrtf
@@ -27,13 +29,17 @@ include "instruction_sets.pxi"
 include "memory.pxi"
 include "team.pxi"
 include "values.pxi"
+include "convert.pxi"
 include "lengths.pxi"
 include "source.pxi"
+include "frame.pxi"
+include "costs.pxi"
 include "rows.pxi"
 include "panel.pxi"
 include "search.pxi"
 include "bounds.pxi"
 include "grouping.pxi"
+include "brief.pxi"
 include "assign.pxi"
 include "transform.pxi"
 include "sums.pxi"

@@ -2,7 +2,7 @@
 
 cdef struct Lane:  # one thread's buffers beside its Search
     float *upper  # when no bounds are kept
-    uint8_t *codes  # when the rows' codes are not kept
+    uint8_t *codes  # for groups, when the rows' bytes are not kept
     int32_t *unsettled  # on the plain path
     int32_t *lists
     int32_t *counts
@@ -40,9 +40,9 @@ cdef class Assigner:
         cdef Assigner self = Assigner.__new__(Assigner)
         cdef Arena arena = Arena.__new__(Arena)
         self.rows, self.arena, self.k, self.labels, self.costs = rows, arena, k, labels, costs
-        self.screen = rows.screen_for(k, 10 if repeated else 1, 2, costs != NULL)
-        if repeated:
-            rows.prepare(self.screen)
+        self.screen = (
+            rows.prepare(k, k, 10, 2) if repeated else rows.screen_for(k, k, 1, 2, costs != NULL)
+        )
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
@@ -63,8 +63,8 @@ cdef class Assigner:
         for worker in range(self.n_threads):
             lane = self.lanes + worker
             lane.upper, lane.unsettled = arena.floats(self.block_size), arena.ints(self.block_size)
-            if self.screen == KF_BYTES and rows.codes == NULL:
-                lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size)
+            if self.screen == KF_BYTES and n_groups > 1 and not rows.has_codes(KF_BYTES):
+                lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size(KF_BYTES))
             if bounded:
                 lane.lists = arena.ints((n_groups + 1) * self.bounds.stride)
                 lane.counts = arena.ints(n_groups + 1)
@@ -85,6 +85,13 @@ cdef class Assigner:
         self.block_size = round_up(clamp(size, 1, n), KF_TILE_ROWS)
         self.n_blocks = ceil_div(n, self.block_size)
         self.n_threads = min(self.n_threads, self.n_blocks)
+
+    cdef void settle_screen(self, const void *centers) noexcept nogil:
+        """For a single pass, once the frame is known."""
+        if self.screen < N_CODED and self.rows.whole.radius == 0:
+            self.rows.fit_lattice(centers, self.k, self.rows.screen == KF_LATTICE)
+            self.screen = self.rows.screen_for(self.k, self.k, 1, 2, self.costs != NULL)
+            self.screen = max(self.screen, self.panel.coarsest)
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""
@@ -111,7 +118,8 @@ cdef class Assigner:
             self.bounds.valid = True
         self.rows.team.run(assign_task, <void *>self, self.n_blocks, self.n_threads)
         cdef int worker
-        self.scanned_share, self.rows.codes_pending = 0, False
+        self.scanned_share = 0
+        self.rows.finish_codes()
         for worker in range(self.n_threads):
             self.scanned_share += self.lanes[worker].n_pairs / self.rows.n / self.k
             self.lanes[worker].n_pairs = 0
@@ -185,10 +193,11 @@ cdef class Assigner:
         cdef bint by_lists = self.in_bounded_pass and self.bounds.n_groups > 1
         cdef Screen screen = next_screen(search, self.panel, self.screen)
         while screen != PLAIN:
-            if screen == KF_BYTES and self.rows.codes != NULL:
-                scan.codes = self.rows.codes + first_row * self.rows.code_size
-            elif screen == KF_BYTES:
-                self.rows.kernels.encode_rows(&block.rows, picks, n_picks, search.tile, lane.codes)
+            scan.codes = self.rows.codes_from(screen, first_row)
+            if screen == KF_BYTES and lane.codes != NULL and self.bounds.n_groups > 1:
+                self.rows.kernels.encode_rows(
+                    KF_BYTES, &block.rows, picks, n_picks, search.tile, lane.codes
+                )
                 scan.codes = lane.codes
             if self.screen_groups(screen, scan, block, by_lists, worker):
                 return
@@ -266,19 +275,6 @@ cdef void measure_task(void *assigner, int64_t block, int worker) noexcept nogil
     (<Assigner>assigner).measure_block(block, worker, False)
 
 
-cdef bint assign_at_once(
-    Rows rows, const char *centers, int32_t k, int32_t *labels, double *costs
-) noexcept:
-    """An Assigner would take longer to make than a small job to do. Returns whether all is done."""
-    cdef int32_t[1024] unsettled
-    cdef kf_rows block = rows.block(0, 0)
-    return (
-        rows.n <= 1024 and not rows.is_sparse and rows.measure != COSINE
-        and rows.screen_for(k, 1, 2, costs != NULL) == PLAIN
-        and not rows.kernels.nearest(&block, rows.n, centers, k, labels, costs, unsettled)
-    )
-
-
 def assign(Rows rows, centers, labels, costs=None):
     """Fill `labels`, and `costs` if given, for centres of the rows' centre type."""
     cdef int32_t k = len(centers)
@@ -286,14 +282,18 @@ def assign(Rows rows, centers, labels, costs=None):
     cdef const char *center_data = <const char *>address_of(centers)
     cdef double *out = <double *>(NULL if costs is None else address_of(costs))
     cdef int32_t *label_data = <int32_t *>address_of(labels)
+    cdef BriefPass job
     cdef double cycles = rows.n * (k + 8) * (rows.work + 8) / 8 + k * rows.d
-    if cycles < 2 * WORK_PER_THREAD and assign_at_once(rows, center_data, k, label_data, out):
-        return
+    if cycles < 2 * WORK_PER_THREAD and rows.is_plain(k, out != NULL):
+        job = BriefPass(rows.kernels, rows.whole, rows.n, center_data, k, label_data, out, 0)
+        if label_briefly(&job, 1):
+            return
     cdef Assigner assigner = Assigner.create(rows, k, label_data, False, out)
     if assigner.screen != PLAIN:  # which meets every centre, and so finds a bad one by itself
         if not are_finite(center_data, k * rows.d, rows.center_item):
             rows.team.raise_cause()
         rows.fix_frame(center_data, k)
+        assigner.settle_screen(center_data)
     if cycles < BRIEF_WORK:
         assigner.assign(center_data, NULL, 1)
     else:

@@ -46,7 +46,8 @@ cdef class Workspace:
     cdef void plan_assignment(self) noexcept nogil:
         """As a Python call would for these rows, as far as the buffers allow."""
         cdef bint measured = self.assigner.costs != NULL
-        cdef Screen screen = self.rows.screen_for(self.assigner.k, 1, 2, measured)
+        self.rows.whole.radius = 0
+        cdef Screen screen = self.rows.screen_for(self.assigner.k, self.assigner.k, 1, 2, measured)
         self.assigner.screen = max(screen, self.assigner.panel.coarsest)
         self.assigner.plan_blocks(False)
         self.assigner.block_size = min(self.assigner.block_size, self.max_block_size)
@@ -66,6 +67,7 @@ cdef class Workspace:
             if not are_finite(centers, self.assigner.k * self.rows.d, self.rows.center_item):
                 return KMF_BAD_VALUE
             self.rows.fit_frame(centers, self.assigner.k)
+            self.assigner.settle_screen(centers)
         self.assigner.assign(<const char *>centers, NULL, 1)
         return self.status()
 

@@ -6,8 +6,10 @@ cdef extern from "kernels.h" nogil:
     enum:
         KF_MAX_LANES
         KF_TILE_ROWS
+        KF_TILE_VECTORS
         KF_SLAB_CENTERS
         KF_MAX_DOMINANT
+        KF_NARROW_FEATURES
         KF_PRODUCT_ROWS
         KF_PANEL_CENTERS
         KF_MAX_SCREEN_FEATURES
@@ -26,6 +28,7 @@ cdef extern from "kernels.h" nogil:
         double scale
         const int32_t *dominant
         int32_t n_dominant
+        float radius
         kf_storage storage
         const double *factors
         void *scratch
@@ -44,6 +47,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef enum kf_screen:
         KF_BYTES
+        KF_LATTICE
         KF_SHORTS
         KF_PRODUCTS
         KF_DIFFERENCES
@@ -129,9 +133,9 @@ cdef extern from "kernels.h" nogil:
             const kf_rows *, const kf_norm *, const int32_t *, void *, const kf_panel *
         ) noexcept nogil
         kf_screen coarsest_screen
-        int64_t (*code_size)(int64_t) noexcept nogil
+        int64_t (*code_size)(kf_screen, int64_t) noexcept nogil
         void (*encode_rows)(
-            const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
+            kf_screen, const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
         ) noexcept nogil
         void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
         void (*scan_gains)(const kf_scan *, const kf_panel *, kf_gains *) noexcept nogil

@@ -3,6 +3,13 @@
 cdef const kf_instruction_set *active_set = kf_supported_set(0)
 
 
+cdef inline const kf_kernels *kernels_for(int item_size) noexcept nogil:
+    """One table for each family."""
+    if item_size == 4:
+        return &active_set.float32[0]
+    return &active_set.float64[0]
+
+
 def supported_instruction_sets():
     """Names of the sets that this CPU can run, from the baseline up."""
     names = []

@@ -35,7 +35,9 @@ cdef Search *create_searches(
         search.ids, search.sq_distances = arena.ints(capacity), arena.doubles(capacity)
         search.n_candidates = <int32_t *>arena.zeros(block_size, sizeof(int32_t))
         search.least = arena.doubles(block_size)
-        if panel.coarsest != PLAIN or panel.rows.codes_pending:
+        if panel.rows.saving(KF_SHORTS, panel.count, False) <= 0:
+            search.credit[<int>KF_SHORTS] = -INFINITY
+        if panel.coarsest != PLAIN or panel.rows.codes_pending[<int>KF_BYTES]:
             search.tile = arena.take(1, panel.rows.tile_bytes(panel.count))
     return searches
 
@@ -57,6 +59,7 @@ cdef Screen next_screen(Search *search, Panel panel, Screen screen) noexcept nog
     """The first screen from `screen` on that can hold the centres and has been paying its way."""
     while screen != PLAIN and not (
         (search.credit[screen] >= 0 or screen == panel.rows.screen)
+        and (screen != KF_LATTICE or panel.rows.whole.radius > 0)
         and panel.supports(screen, search.tile)
     ):
         screen += 1
@@ -75,7 +78,7 @@ cdef void settle_account(
     cdef Screen screen
     cdef double saved, wasted
     for screen in range(min(used + 1, KF_DIFFERENCES)):
-        saved = n_rows * max(rows.saving(screen, n_centers, rows.codes != NULL), 4)
+        saved = n_rows * max(rows.saving(screen, n_centers, rows.has_codes(screen)), 4)
         wasted = n_rechecks * (20 + rows.center_bytes / 12.0) if n_rechecks >= 0 else 3 * saved
         if screen < used:
             search.credit[screen] = min(search.credit[screen] + saved / 16, 0)

@@ -66,10 +66,7 @@ cdef class Seeder:
         cdef int64_t n = rows.n, index, side
         self.rows, self.arena, self.k, self.n_trials = rows, arena, k, n_trials
         # Asked as for several passes, since the direct kernel of a single one bounds no gains.
-        self.screen = rows.screen_for(n_trials, k - 1 + (k == 2), rechecks=0.4)
-        if self.screen == KF_BYTES and not rows.keeps_codes:
-            self.screen = KF_SHORTS
-        rows.prepare(self.screen)
+        self.screen = rows.prepare(n_trials, k, k - 1 + (k == 2), rechecks=0.4)
         cdef int64_t size = round_up(
             clamp(min(n // 8, <int64_t>((1 << 20) / rows.work)), 128, 1024), KF_TILE_ROWS
         )
@@ -116,7 +113,7 @@ cdef class Seeder:
                 out[step] = first_row
             self.n_chosen, self.next_pruning = 0, 1
             self.add_center(first_row, first_center_task)
-            self.rows.codes_pending = False
+            self.rows.finish_codes()
             while self.n_chosen < self.k:
                 potential = weighted_sum(self.potentials, NULL, self.n_blocks)
                 if potential == 0:
@@ -258,8 +255,7 @@ cdef class Seeder:
             memset(block.takers, 0xff, block.n_picks * sizeof(uint32_t))
             memset(block.gains.most, 0xff, sizeof(block.gains.most))
             return
-        if block.screen == KF_BYTES:
-            scan.codes = self.rows.codes + block.first * self.rows.code_size
+        scan.codes = self.rows.codes_from(block.screen, block.first)
         cdef kf_panel part = self.panel.slots(block.screen, self.first_trial, TRIALS_AT_ONCE)
         scan.picks, scan.n_picks, block.gains.takers = block.picks, block.n_picks, block.takers
         self.rows.kernels.scan_gains(&scan, &part, &block.gains)

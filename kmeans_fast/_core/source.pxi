@@ -7,7 +7,8 @@ cdef enum Metric:
 
 cdef dict METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 cdef dict STORAGES = {"f": KF_FLOAT32, "e": KF_FLOAT16, "B": KF_UINT8, "b": KF_INT8}
-cdef object FLOAT32 = np.dtype("f4"), FLOAT64 = np.dtype("f8"), DENSE = np.ndarray
+cdef object FLOAT32 = np.dtype("f4"), FLOAT64 = np.dtype("f8"), INT32 = np.dtype("i4")
+cdef object DENSE = np.ndarray
 
 
 cdef class Source:
@@ -52,9 +53,7 @@ cdef class Source:
         self.center_item = 8 if wide or item == 1 else max(item, 4)
         self.dtype = FLOAT32 if self.center_item == 4 else FLOAT64
         self.center_bytes = self.d * self.center_item
-        cdef const kf_kernels *families = &active_set.float64[0]
-        if self.center_item == 4:
-            families = &active_set.float32[0]
+        cdef const kf_kernels *families = kernels_for(self.center_item)
         self.center_kernels = families + <int>(
             KF_MANHATTAN if self.measure == MANHATTAN else KF_EUCLIDEAN
         )
@@ -152,7 +151,7 @@ cdef class Source:
     cdef inline kf_rows view(self, const void *points) noexcept nogil:
         """Centres, or copied rows, in the place of rows."""
         return kf_rows(points, self.d, self.center_bytes, self.whole.origin, self.whole.scale,
-                       self.whole.dominant, self.whole.n_dominant, KF_AS_CENTERS,
+                       self.whole.dominant, self.whole.n_dominant, self.whole.radius, KF_AS_CENTERS,
                        NULL, NULL, NULL, NULL, NULL, NULL)
 
     @cython.final

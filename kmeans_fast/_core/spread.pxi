@@ -74,7 +74,6 @@ def share_memory(Rows rows, int64_t n_blocks):
     rows.spare_bytes = min(
         rows.spare_bytes, (32 << 20) // (rows.n * n_blocks) + 24 + rows.row_bytes // 2
     )
-    rows.keeps_codes &= rows.code_size < rows.spare_bytes
 
 
 @cython.final

@@ -1,0 +1,15 @@
+# Rough cycles that each way of labelling a row takes. They choose a method, never a result.
+
+cdef double direct_cycles(double d, int item_size, double k) noexcept nogil:
+    if d <= KF_NARROW_FEATURES:
+        return 0.6 * d + 1 + k * (3.5 * d + 2) * item_size / 100
+    return 6 + d * item_size / 40 + k * (3.2 + d * item_size / 40)
+
+
+cdef bint suits_direct_pass(
+    double n, double d, int item_size, double k, bint measured
+) noexcept nogil:
+    """With few centres, features or rows, a screen's transposing and packing do not pay."""
+    cdef double screened = 9 + d * (0.5 + item_size / 16.0) + k * (0.28 + 0.043 * d)
+    screened += measured * (4 + d * item_size / 25)
+    return n * (direct_cycles(d, item_size, k) - screened) < 9000 + 60 * d + 8 * k * d
