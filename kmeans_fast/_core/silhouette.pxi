@@ -30,6 +30,7 @@ cdef class Silhouettes:
     cdef double *sums  # per thread, labelling, cluster and lane
     cdef double *kept  # per labelling, cluster and row: the sums over earlier panels; or NULL
     cdef atomic[int64_t] *progress  # per panel: the rows that it has finished with
+    cdef int64_t lead  # rows between reports; any closer, two cores would fight over cache lines
     cdef atomic[int64_t] n_begun
     cdef char *scratch  # per thread: the rows of its panel, then their distances
     cdef int64_t copy_bytes, scratch_bytes
@@ -66,6 +67,7 @@ cdef class Silhouettes:
         self.sums = self.arena.doubles(n_threads * self.n_sums * self.width)
         if n * self.n_sums <= MOST_KEPT_SUMS and 400 * self.n_sums < n * (rows.work + 24):
             self.kept = <double *>self.arena.zeros(self.n_sums * self.stride, sizeof(double))
+            self.lead = min(n // (8 * n_threads), 1024)
             self.progress = <atomic[int64_t] *>self.arena.zeros(self.n_panels, sizeof(int64_t))
         self.copy_bytes = round_up((1 if rows.is_sparse else self.width) * rows.center_bytes, 64)
         self.scratch_bytes = self.copy_bytes + TILE_PAIRS * rows.center_item
@@ -138,7 +140,8 @@ cdef void stream_past(
     Silhouettes job, Slabs slabs, int64_t panel, real *distances, double *sums, int worker
 ) noexcept nogil:
     cdef int64_t n = job.rows.n, width = job.width, first = panel * width
-    cdef int64_t start = first if job.kept else 0, end, later, lane, row, n_free = 0 if panel else n
+    cdef int64_t start = first if job.kept else 0, end, later, lane, row
+    cdef int64_t n_free = 0 if panel else n, reported = first
     while start < n:
         end = min(start + TILE_PAIRS // width, n)
         slabs.measure(start, end - start, <char *>distances, worker, 0)
@@ -155,7 +158,9 @@ cdef void stream_past(
             if later < end:
                 add_by_label(job, distances + (later - start) * width, first, width, 1,
                              end - later, width, job.kept + later, job.stride)
-            job.progress[panel].store(end)
+            if end == n or end >= reported + job.lead:
+                reported = end
+                job.progress[panel].store(end)
         start = end
 
 
