@@ -31,7 +31,7 @@ constexpr kf_kernels dense_kernels() {
     table.distances = dense_distances<Metric, Real>;
     table.nearest = label_directly<Metric, Real>;
     table.transform = dense_transform<Metric, Real>;
-    table.move_rows = move_rows<DenseOffsets<Real>>;
+    table.move_rows = move_dense_rows<Real>;
     table.pack = pack_dense<Real>;
     return table;
 }

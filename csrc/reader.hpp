@@ -107,11 +107,21 @@ struct RowReader {
                 in_place &= fits<Real>(block.factors[picks[i]]);
         }
         if (__builtin_expect(in_place, 1)) {
-            KF_UNROLL for (int i = 0; i < N; ++i)
-                rows[i] = static_cast<const Real *>(block.data) + picks[i] * d;
+            point_at(block, d, picks);
         } else {
             copy(block, d, picks);
         }
+    }
+
+    KF_INLINE void point_at(const kf_rows &block, int64_t d, const int32_t *picks) {
+        KF_UNROLL for (int i = 0; i < N; ++i)
+            rows[i] = static_cast<const Real *>(block.data) + picks[i] * d;
+    }
+
+    // For rows that are known to need no conversion and no factors.
+    KF_INLINE void read_in_place(const kf_rows &block, int64_t d, const int32_t *picks) {
+        point_at(block, d, picks);
+        is_scaled = false;
     }
 
     KF_INLINE void copy(const kf_rows &block, int64_t d, const int32_t *picks) {

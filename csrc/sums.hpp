@@ -7,7 +7,8 @@
 namespace {
 
 // `add` adds a row's offsets, times `weight`, and returns the sum of their squares.
-template <class Real>
+// `Quads` fixes the width at compile time, where the loops would cost more than their bodies.
+template <class Real, int Quads>
 struct DenseOffsets {
     const kf_rows &block;
     RowFetcher fetcher;
@@ -18,13 +19,14 @@ struct DenseOffsets {
 
     KF_INLINE void read(const int32_t *picks, int64_t place) {
         fetcher.reach(place + 1);
-        reader.read(block, block.n_features, picks + place);
+        Quads ? reader.read_in_place(block, block.n_features, picks + place)
+              : reader.read(block, block.n_features, picks + place);
     }
 
     KF_INLINE double add(const kf_sums &sums, int32_t label, double weight, double *offsets) const {
         using Doubles = Quad<double>;
         const int64_t d = block.n_features;
-        const double *anchor = sums.anchors + label * sums.width;
+        const double *anchor = sums.anchors + label * (Quads ? 4 * Quads : sums.width);
         Doubles squares = {}, more_squares = {};
         auto add = [&](int64_t j, Doubles &total, auto... count) __attribute__((always_inline)) {
             Doubles offset = convert<double, 4>(reader.template values<4>(0, j, count...)) -
@@ -33,8 +35,14 @@ struct DenseOffsets {
             total += offset * offset;
         };
         int64_t j = 0;
-        for (; j + 8 <= d; j += 8) add(j, squares), add(j + 4, more_squares);
-        for (; j < d; j += 4) add(j, squares, int(min<int64_t>(d - j, 4)));
+        if constexpr (Quads > 0) {
+            KF_UNROLL for (; j < 4 * (Quads - 1); j += 4)
+                add(j, j & 4 ? more_squares : squares);
+            add(j, j & 4 ? more_squares : squares, int(d - j));
+        } else {
+            for (; j + 8 <= d; j += 8) add(j, squares), add(j + 4, more_squares);
+            for (; j < d; j += 4) add(j, squares, int(min<int64_t>(d - j, 4)));
+        }
         squares += more_squares;
         return (squares[0] + squares[2]) + (squares[1] + squares[3]);
     }
@@ -104,13 +112,14 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
             offsets.read(rows, m);
             const int32_t row = moved[m];
             const double weight = sums.weights ? sums.weights[row] : 1;
+            const Quad<double> counts = sums.weights ? Quad<double>{0, weight, weight > 0 ? 1.0 : 0.0, 1} : Quad<double>{0, 1, 1, 1};
             auto tally = [&](int32_t label, bool enters) __attribute__((always_inline)) {
                 double *record = sums.tallies + label * (sums.width + 8);
                 const double square =
                     offsets.add(sums, label, enters ? weight : -weight, record + 8);
                 double *flow = enters ? record : record + 4;
                 store(flow, load<Quad<double>>(flow) +
-                                Quad<double>{weight * square, weight, weight > 0 ? 1.0 : 0.0, 1});
+                                shuffle<4, 1, 2, 3>(counts, splat<Quad<double>>(weight * square)));
             };
             if (summed[row] >= 0) tally(summed[row], false);
             if (labels[row] >= 0) tally(labels[row], true);
@@ -119,6 +128,18 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
         n_moved += count;
     }
     return n_moved;
+}
+
+template <class Real>
+int64_t move_dense_rows(const kf_rows *block, const int32_t *picks, int64_t n_rows,
+                        const kf_sums *sums) {
+    const int64_t quads = block->storage != KF_AS_CENTERS || block->factors ? 0 : sums->width / 4;
+    auto move = quads == 1   ? move_rows<DenseOffsets<Real, 1>>
+                : quads == 2 ? move_rows<DenseOffsets<Real, 2>>
+                : quads == 3 ? move_rows<DenseOffsets<Real, 3>>
+                : quads == 4 ? move_rows<DenseOffsets<Real, 4>>
+                             : move_rows<DenseOffsets<Real, 0>>;
+    return move(block, picks, n_rows, sums);
 }
 
 }  // namespace

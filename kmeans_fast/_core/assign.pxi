@@ -40,9 +40,10 @@ cdef class Assigner:
         cdef Assigner self = Assigner.__new__(Assigner)
         cdef Arena arena = Arena.__new__(Arena)
         self.rows, self.arena, self.k, self.labels, self.costs = rows, arena, k, labels, costs
-        self.screen = (
-            rows.prepare(k, k, 10, 2) if repeated else rows.screen_for(k, k, 1, 2, costs != NULL)
-        )
+        if not repeated:
+            self.screen = rows.screen_for(k, k, 1, 2, costs != NULL)
+        else:
+            self.screen = PLAIN if rows.suits_no_bounds(k) else rows.prepare(k, k, 10, 4)
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)
@@ -75,6 +76,8 @@ cdef class Assigner:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
         cdef int64_t n = self.rows.n
         cdef double d = self.rows.work, row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
+        if self.screen == PLAIN and not self.rows.is_sparse:
+            row_cycles = direct_cycles(d, self.rows.center_item, self.k)
         self.n_threads = self.rows.team.size_for(n * row_cycles)
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.

@@ -129,6 +129,11 @@ cdef class Rows(Framed):
             self.spare_bytes -= self.code_size(screen)
         return screen
 
+    cdef inline bint suits_no_bounds(self, int64_t k) noexcept nogil:
+        """Whether the direct kernel takes less than keeping bounds would."""
+        return (self.screen == AUTO and not self.is_sparse
+                and self.n * (direct_cycles(self.d, self.center_item, k) - 6) < 4000)
+
     cdef inline bint is_plain(self, int64_t k, bint measured) noexcept nogil:
         """Whether one pass needs no more than the direct kernel."""
         return (not self.is_sparse and self.measure != COSINE
