@@ -112,7 +112,9 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
             offsets.read(rows, m);
             const int32_t row = moved[m];
             const double weight = sums.weights ? sums.weights[row] : 1;
-            const Quad<double> counts = sums.weights ? Quad<double>{0, weight, weight > 0 ? 1.0 : 0.0, 1} : Quad<double>{0, 1, 1, 1};
+            const Quad<double> counts = sums.weights
+                                            ? Quad<double>{0, weight, weight > 0 ? 1.0 : 0.0, 1}
+                                            : Quad<double>{0, 1, 1, 1};
             auto tally = [&](int32_t label, bool enters) __attribute__((always_inline)) {
                 double *record = sums.tallies + label * (sums.width + 8);
                 const double square =

@@ -1,5 +1,8 @@
 # The assignment step: bounds rule out groups, a screen rules out centres, a recheck decides.
 
+ctypedef void (*Follower)(void *context, int64_t first, int64_t count, int worker) noexcept nogil
+
+
 cdef struct Lane:  # one thread's buffers beside its Search
     float *upper  # when no bounds are kept
     uint8_t *codes  # for groups, when the rows' bytes are not kept
@@ -29,6 +32,8 @@ cdef class Assigner:
     cdef int32_t *counting
     cdef int32_t *labels
     cdef double *costs  # if set, a pass also measures each row's cost
+    cdef Follower follower  # if set, hears of each block that has its labels
+    cdef void *follower_context
     cdef bint in_bounded_pass
     cdef bint is_regrouping  # the upper bounds hold in this pass, but not the lower
     cdef double scanned_share  # of all pairs, in the last pass
@@ -83,8 +88,9 @@ cdef class Assigner:
         # and need longer blocks to fill their tiles.
         cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
-        if self.n_threads > 1:
-            size = min(size, ceil_div(n, 4 * self.n_threads))
+        if self.n_threads > 1:  # in equal shares, as a block that changes hands is slow to follow
+            n_rounds = max(ceil_div(n, self.n_threads * max(size, 1)), 4)
+            size = ceil_div(n, self.n_threads * n_rounds)
         self.block_size = round_up(clamp(size, 1, n), KF_TILE_ROWS)
         self.n_blocks = ceil_div(n, self.block_size)
         self.n_threads = min(self.n_threads, self.n_blocks)
@@ -183,6 +189,8 @@ cdef class Assigner:
                 block.labels[picks[i]], block.upper[picks[i]] = 0, -INFINITY
         if self.costs != NULL:
             self.measure_block(index, worker, is_direct and n_picks == 0)
+        if self.follower != NULL and not self.rows.team.stopped.load():
+            self.follower(self.follower_context, first, block.n_rows, worker)
 
     cdef void label_picks(
         self, Block *block, int64_t first_row, const int32_t *picks, int32_t n_picks, int worker

@@ -53,6 +53,8 @@ cdef class Engine:
             self.manhattan_costs = self.arena.doubles(k)
         if rows.trim:
             self.trimmer = Trimmer.create(rows, self.assigner, self.assigner.costs)
+        elif self.sums.n_shards >= self.assigner.n_threads:
+            self.assigner.follower, self.assigner.follower_context = follow_block, <void *>self.sums
 
     cdef int load_centers(self, centers) except -1:
         assert centers.shape == self.center_array.shape
@@ -175,9 +177,11 @@ cdef class Engine:
         self.assigner.assign(self.centers, self.radii, self.changed_share)
         if self.trimmer is not None:
             self.trimmer.run(self.assigner.labels, self.labels)
+        if self.assigner.follower == NULL:
+            self.sums.move_shards()
         if self.manhattan_costs != NULL:
             self.updater.medians.add_up(self.assigner.costs, self.manhattan_costs)
-        self.changed_share = self.sums.follow_labels() / <double>self.rows.n
+        self.changed_share = self.sums.finish_following() / <double>self.rows.n
         cdef int32_t index
         cdef Cluster *cluster
         for index in range(self.k):

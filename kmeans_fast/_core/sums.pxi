@@ -18,6 +18,12 @@ cdef struct Cluster:
     bint changed, stale
 
 
+cdef struct Shard:
+    int64_t n_moved
+    atomic[int64_t] n_labelled  # of its rows, in the assignment that is under way
+    char[CACHE_LINE - 16] padding
+
+
 @cython.final
 cdef class Sums:
     """Sums of each cluster's offsets from an anchor near its mean, which keeps them small.
@@ -39,7 +45,7 @@ cdef class Sums:
     cdef double *totals  # per cluster: a kf_tally, then the sum of offsets
     cdef double *shards  # the same per shard, for the rows that moved since the last merge
     cdef int64_t shard_stride
-    cdef int64_t *n_moved  # per shard
+    cdef Shard *progress
     cdef Cluster *clusters
     cdef bint starting, refreshing
 
@@ -59,7 +65,7 @@ cdef class Sums:
             self.n_anchor_columns = <int32_t *>self.arena.zeros(k, sizeof(int32_t))
         self.totals = self.arena.doubles(k * self.record)
         self.shards = self.arena.doubles(self.n_shards * self.shard_stride)
-        self.n_moved = <int64_t *>self.arena.take(self.n_shards, sizeof(int64_t))
+        self.progress = <Shard *>self.arena.zeros(self.n_shards, sizeof(Shard))
         self.clusters = <Cluster *>self.arena.take(k, sizeof(Cluster))
         return self
 
@@ -85,26 +91,54 @@ cdef class Sums:
                 self.n_anchor_columns[cluster] = 0
         memset(self.totals, 0, self.k * self.record * sizeof(double))
         memset(self.clusters, 0, self.k * sizeof(Cluster))
-        self.starting = True
+        self.starting, self.refreshing = True, False
 
     cdef int64_t follow_labels(self) except -1 nogil:
         """Bring the sums up to date with the labels. Returns how many rows changed cluster."""
-        self.refreshing = False
-        cdef int64_t n_changed = self.move_and_merge()
+        self.move_shards()
+        return self.finish_following()
+
+    cdef void follow_block(self, int64_t first, int64_t count, int worker) noexcept nogil:
+        """The same in parts, as rows get their labels and while they are in this core's cache.
+
+        Whoever labels the last of a shard's rows moves them. `finish_following` comes after.
+        """
+        cdef int64_t shard = first * self.n_shards // self.rows.n, start, size, share
+        while (start := self.first_of(shard)) < first + count:
+            size = self.first_of(shard + 1) - start
+            share = min(start + size, first + count) - max(start, first)
+            if share > 0 and self.progress[shard].n_labelled.fetch_add(share) + share == size:
+                self.progress[shard].n_labelled.store(0)
+                self.move_shard(shard, worker)
+            shard += 1
+
+    cdef int64_t finish_following(self) except -1 nogil:
+        cdef int64_t n_changed = self.merge_shards()
         cdef int attempt
-        self.starting, self.refreshing = False, True
+        if self.starting:  # a write would cost the other threads their copies of these fields
+            self.starting = False
         for attempt in range(MOST_REFRESHES):
             if not self.drop_stale():
                 break
-            self.move_and_merge()
+            self.refreshing = True
+            self.move_shards()
+            self.merge_shards()
+            self.refreshing = False
         return n_changed
 
-    cdef int64_t move_and_merge(self) except -1 nogil:
-        cdef int64_t n_moved = 0, shard, n = self.rows.n, d = self.rows.d
-        cdef double cycles = n * (self.rows.work + 16) / (1 if self.starting else 16)
-        self.rows.team.run(move_task, <void *>self, self.n_shards, self.rows.team.size_for(cycles))
+    cdef inline int64_t first_of(self, int64_t shard) noexcept nogil:
+        return self.rows.n * shard // self.n_shards
+
+    cdef int move_shards(self) except -1 nogil:
+        cdef double cycles = self.rows.n * (self.rows.work + 16) / (1 if self.starting else 16)
+        return self.rows.team.run(
+            move_task, <void *>self, self.n_shards, self.rows.team.size_for(cycles)
+        )
+
+    cdef int64_t merge_shards(self) except -1 nogil:
+        cdef int64_t n_moved = 0, shard, d = self.rows.d
         for shard in range(self.n_shards):
-            n_moved += self.n_moved[shard]
+            n_moved += self.progress[shard].n_moved
         if n_moved:
             self.rows.team.run(
                 merge_task, <void *>self, ceil_div(self.k, self.rows.centers_per_task()),
@@ -113,8 +147,7 @@ cdef class Sums:
         return n_moved
 
     cdef void move_shard(self, int64_t shard, int worker) noexcept nogil:
-        cdef int64_t first = self.rows.n * shard // self.n_shards, i
-        cdef int64_t count = self.rows.n * (shard + 1) // self.n_shards - first
+        cdef int64_t first = self.first_of(shard), count = self.first_of(shard + 1) - first, i
         cdef kf_rows view = self.rows.block(first, worker)
         cdef kf_sums sums = kf_sums(
             self.anchors, self.shards + shard * self.shard_stride, self.width,
@@ -128,7 +161,7 @@ cdef class Sums:
             for i in range(count):
                 if sums.labels[i] >= 0 and self.clusters[sums.labels[i]].stale:
                     sums.summed_labels[i] = -1
-        self.n_moved[shard] = self.rows.kernels.move_rows(&view, NULL, count, &sums)
+        self.progress[shard].n_moved = self.rows.kernels.move_rows(&view, NULL, count, &sums)
 
     cdef void merge(self, int64_t task) noexcept nogil:
         cdef int64_t cluster, shard, j, record = self.record, step = self.rows.centers_per_task()
@@ -285,6 +318,10 @@ cdef inline double sq_gap(
 
 cdef void move_task(void *sums, int64_t shard, int worker) noexcept nogil:
     (<Sums>sums).move_shard(shard, worker)
+
+
+cdef void follow_block(void *sums, int64_t first, int64_t count, int worker) noexcept nogil:
+    (<Sums>sums).follow_block(first, count, worker)
 
 
 cdef void merge_task(void *sums, int64_t task, int worker) noexcept nogil:
