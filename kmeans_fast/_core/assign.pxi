@@ -86,7 +86,7 @@ cdef class Assigner:
         self.n_threads = self.rows.team.size_for(n * row_cycles)
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.
-        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes
+        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes, n_rounds
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
         if self.n_threads > 1:  # in equal shares, as a block that changes hands is slow to follow
             n_rounds = max(ceil_div(n, self.n_threads * max(size, 1)), 4)
