@@ -21,7 +21,7 @@ MODULE_FLAGS = [*FLAGS, "-ffp-contract=off", "-pthread"]
 MODULE_FLAGS += ["-DPy_LIMITED_API=0x030B0000"] if IS_ABI3 else []
 KERNEL_FLAGS = [*FLAGS, "-ffp-contract=fast", "-fno-strict-aliasing", "-fno-wrapv", "-Wno-psabi"]
 KERNEL_FLAGS += ["-Wno-uninitialized"]  # GCC 12 warns inside its own AVX-512 header
-AVX2 = ["-mavx2", "-mfma"]
+AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 X86_SETS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}
 

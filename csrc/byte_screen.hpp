@@ -112,10 +112,18 @@ void encode_as_bytes(const kf_rows *block, const int32_t *picks, int32_t count, 
     }
 }
 
+// As `encode`, straight into a scan's tile.
+template <class Real>
+void encode_tile(const kf_rows &block, const Lanes &picked, Floats *floats, Floats *tile) {
+    const Floats sq_norm = load_tile<Real, true>(block, block.n_features, picked, floats, 1);
+    quantize<false, 2>(floats, sq_norm, Runs(block.n_features), tile);
+}
+
 // |x.c - x^.c^| <= |x - x^||c| + |x^||c - c^| (Cauchy-Schwarz), with x^ and c^ the codes.
-template <class Real, bool OneRun>
+template <bool OneRun>
 struct ByteScreen : LowerBoundScores {
     kf_rows block;
+    decltype(&encode_tile<float>) encode_fresh;
     const uint8_t *codes;
     const float *centers;
     Runs runs;
@@ -124,9 +132,10 @@ struct ByteScreen : LowerBoundScores {
     float share;
     Floats gain[most_vectors], residual[most_vectors], code_norm[most_vectors];  // each times -2
 
-    ByteScreen(const kf_scan &scan, const kf_panel &panel)
+    ByteScreen(const kf_scan &scan, const kf_panel &panel, decltype(encode_fresh) encoder)
         : LowerBoundScores(panel),
           block(scan.rows),
+          encode_fresh(encoder),
           codes(scan.codes),
           centers(panel.packed),
           runs(scan.rows.n_features),
@@ -150,7 +159,7 @@ struct ByteScreen : LowerBoundScores {
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         Floats *tile = tile_of(v);
-        if (!codes) return encode_tile(picked, tile);
+        if (!codes) return encode_fresh(block, picked, floats, tile);
         const uint8_t *rows[lanes];
         KF_UNROLL for (int i = 0; i < lanes; ++i)
             rows[i] = codes + picked.rows[i] * row_size;
@@ -161,11 +170,6 @@ struct ByteScreen : LowerBoundScores {
             KF_UNROLL for (int i = 0; i < 4; ++i)
                 tile[2 * (at + i)] = words[i];
         }
-    }
-
-    __attribute__((noinline)) void encode_tile(const Lanes &picked, Floats *tile) const {
-        const Floats sq_norm = load_tile<Real, true>(block, block.n_features, picked, floats, 1);
-        quantize<false, 2>(floats, sq_norm, runs, tile);
     }
 
     KF_INLINE void finish_rows(int v) {

@@ -17,7 +17,7 @@ bool has_all(unsigned flags, unsigned wanted) { return (flags & wanted) == wante
 int count_supported() {
     unsigned eax, ebx, ecx, edx;
     if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) ||
-        !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT))
+        !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_POPCNT))
         return 1;
     // XCR0 says which registers the operating system saves across a context switch.
     constexpr unsigned ymm_state = 0x06, zmm_state = 0xe6;

@@ -16,6 +16,7 @@ template <class Screen>
 constexpr kf_kernels screened_by() {
     kf_kernels table = {};
     table.coarsest_screen = KF_DIFFERENCES;
+    table.integer_speed = 1;
     table.scan_nearest = scan_with<Nearest, Screen>;
     table.scan_gains = scan_with<Gains, Screen>;
     table.pick_flagged = pick_flagged;
@@ -41,6 +42,7 @@ constexpr kf_kernels euclidean_kernels() {
     kf_kernels table = dense_kernels<Euclidean, Real>();
 #if defined(KF_BYTE_PRODUCTS)
     table.coarsest_screen = KF_BYTES;
+    table.integer_speed = (lanes > 8 ? 1.5 : 1) * (products_wrap ? 1 : 2);
     table.code_size = [](kf_screen screen, int64_t n_features) {
         return screen == KF_BYTES ? byte_code_size(n_features) : lattice_code_size(n_features);
     };

@@ -171,6 +171,7 @@ typedef struct {
      * one of them. */
     int (*pack)(const kf_rows *centers, const kf_norm *, const int32_t *ids, void *tile,
                 const kf_panel *);
+    float integer_speed;       /* of integer products beside AVX2, by a count of operations */
     kf_screen coarsest_screen; /* that this instruction set has */
     /* Codes are rows as the first two screens read them. These are NULL without those. */
     int64_t (*code_size)(kf_screen, int64_t n_features);

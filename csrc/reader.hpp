@@ -34,22 +34,6 @@ struct RowFetcher {
     }
 };
 
-struct Half {
-    uint16_t bits;
-
-    // Without a multiplication of subnormal floats, which some processors take long over.
-    KF_INLINE operator float() const {
-        constexpr uint32_t rebias = (127 - 15) << 23;
-        const uint32_t exponent = bits & 0x7c00, is_small = -uint32_t(exponent == 0);
-        const uint32_t wide = ((bits & 0x7fffu) << 13) + rebias + (is_small & 1 << 23) +
-                              (-uint32_t(exponent == 0x7c00) & rebias);
-        const uint32_t excess = is_small & (rebias + (1 << 23));
-        const float size = load<float>(&wide) - load<float>(&excess);
-        const uint32_t with_sign = load<uint32_t>(&size) | (bits & 0x8000u) << 16;
-        return load<float>(&with_sign);
-    }
-};
-
 // Whether Real holds a row's factor with all its digits.
 template <class Real>
 KF_INLINE bool fits(double factor) {
@@ -57,18 +41,39 @@ KF_INLINE bool fits(double factor) {
 }
 
 template <class Real, class Stored>
-void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *__restrict out) {
+KF_INLINE void convert_values(const Stored *__restrict from, int64_t count, Real factor,
+                              Real *__restrict out) {
+#if defined(__AVX2__)
+    if constexpr (sizeof(Stored) < 4) {
+        constexpr int n = 32 / sizeof(Real);
+        for (int64_t j = 0; count >= 8; j += 8) {
+            const int64_t at = min(j, count - 8);  // the last eight overlap those before
+            const auto values = load_eight(from + at);
+            store(out + at, convert<Real, n>(part_of<float, 0>(values, UpTo<n>{})) * factor);
+            if constexpr (n == 4)
+                store(out + at + 4, convert<Real, 4>(quad_of(values, 1)) * factor);
+            if (at == count - 8) return;
+        }
+    }
+#endif
+    for (int64_t j = 0; j < count; ++j) out[j] = Real(from[j]) * factor;
+}
+
+template <class Real, class Stored>
+void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *out) {
     const int64_t d = block.n_features;
+    auto row_at = [&](int64_t i) { return static_cast<const Stored *>(block.data) + picks[i] * d; };
+    bool is_one_run = !block.factors && count;
+    for (int64_t i = 1; i < count && is_one_run; ++i) is_one_run = picks[i] == picks[i - 1] + 1;
+    if (is_one_run) return convert_values(row_at(0), count * d, Real(1), out);
     RowFetcher fetcher(block, picks, count > KF_MAX_LANES ? count : 0);
     for (int64_t i = 0; i < count; ++i, out += d) {
         fetcher.reach(i + 1);
-        const Stored *__restrict row = reinterpret_cast<const Stored *>(
-            static_cast<const char *>(block.data) + picks[i] * block.row_bytes);
         const double factor = block.factors ? block.factors[picks[i]] : 1;
         if (fits<Real>(factor))
-            for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * Real(factor);
+            convert_values(row_at(i), d, Real(factor), out);
         else
-            for (int64_t j = 0; j < d; ++j) out[j] = Real(row[j]) * factor;
+            for (int64_t j = 0; j < d; ++j) out[j] = Real(row_at(i)[j]) * factor;
     }
 }
 

@@ -32,8 +32,8 @@ struct Nearest {
     template <class Screen>
     KF_INLINE void run(const Screen &screen, const Batch &batch, const kf_scan &scan,
                        const kf_panel &panel, Lookahead &lookahead) {
-        panel.count < 40 ? run_by<1>(screen, batch, scan, panel, lookahead)
-                         : run_by<4>(screen, batch, scan, panel, lookahead);
+        panel.count < 5 * lanes ? run_by<1>(screen, batch, scan, panel, lookahead)
+                                : run_by<4>(screen, batch, scan, panel, lookahead);
     }
 
     template <int Size, class Screen>
@@ -158,7 +158,7 @@ struct Gains {
             for_each<sizeof costs / sizeof costs[0], Vectors>([&](int c, int v) {
                 if (c >= n_real) return;
                 const Ints beyond = Ints(costs[c][v]) > reach[v].limit;
-                taken[v] |= ~beyond & int32_t(1u << (index + c));
+                taken[v] |= ~beyond & indices.bit_of[index + c];
                 most[index + c] +=
                     weight[v] * Floats(~beyond & Ints(reach[v].fall_to(costs[c][v])));
             });
@@ -176,13 +176,14 @@ struct Gains {
     }
 };
 
-template <class Goal, class Screen>
-void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal::Result *out) {
+template <class Goal, class Screen, class... More>
+void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal::Result *out,
+               More... more) {
     // Local copies, which stores through the vectors cannot alias.
     const kf_scan scan = *given;
     const kf_panel panel = *given_panel;
     Goal goal(*out, panel);
-    Screen screen(scan, panel);
+    Screen screen(scan, panel, more...);
     const int size =
         lanes * max(min(screen.vectors_at_most(), goal.vectors_at_most(panel)) & ~1, 2);
     const int32_t *end = scan.picks + scan.n_picks;
@@ -221,9 +222,9 @@ template <class Goal, class Real>
 void scan_euclidean(const kf_scan *given, const kf_panel *panel, typename Goal::Result *out) {
 #if defined(KF_BYTE_PRODUCTS)
     if (panel->screen == KF_BYTES) {
-        bool one_run = Runs(given->rows.n_features).count == 1;
-        return (one_run ? scan_with<Goal, ByteScreen<Real, true>>
-                        : scan_with<Goal, ByteScreen<Real, !products_wrap>>)(given, panel, out);
+        if (Runs(given->rows.n_features).count == 1)
+            return scan_with<Goal, ByteScreen<true>>(given, panel, out, encode_tile<Real>);
+        return scan_with<Goal, ByteScreen<!products_wrap>>(given, panel, out, encode_tile<Real>);
     }
     if (panel->screen == KF_LATTICE) return scan_with<Goal, LatticeScreen<Real>>(given, panel, out);
 #endif

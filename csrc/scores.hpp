@@ -7,9 +7,10 @@ namespace {
 
 // A broadcast from memory is free; one from a register takes two vector operations.
 struct IndexTable {
-    int32_t of[KF_PANEL_CENTERS] = {};
+    int32_t of[KF_PANEL_CENTERS] = {}, bit_of[32] = {};
     constexpr IndexTable() {
         for (int i = 0; i < KF_PANEL_CENTERS; ++i) of[i] = i;
+        for (int i = 0; i < 32; ++i) bit_of[i] = int32_t(1u << i);
     }
 };
 constexpr IndexTable indices;

@@ -73,7 +73,8 @@ KF_INLINE void store(void *to, V value) {
 
 KF_INLINE void prefetch(const void *from, int64_t n_bytes) {
     auto bytes = static_cast<const char *>(from);
-    for (int64_t at = 0; at < n_bytes; at += 64) __builtin_prefetch(bytes + at);
+    KF_KEEP_LOOP for (int64_t at = 0; at < n_bytes; at += 64)
+        __builtin_prefetch(bytes + at);
     __builtin_prefetch(bytes + n_bytes - 1);
 }
 
@@ -180,6 +181,35 @@ KF_INLINE Vec<To, N> convert(V value) {
 #endif
     return __builtin_convertvector(value, Vec<To, N>);
 }
+
+struct Half {
+    uint16_t bits;
+
+    // Without a multiplication of subnormal floats, which some processors take long over.
+    KF_INLINE operator float() const {
+        constexpr uint32_t rebias = (127 - 15) << 23;
+        const uint32_t exponent = bits & 0x7c00, is_small = -uint32_t(exponent == 0);
+        const uint32_t wide = ((bits & 0x7fffu) << 13) + rebias + (is_small & 1 << 23) +
+                              (-uint32_t(exponent == 0x7c00) & rebias);
+        const uint32_t excess = is_small & (rebias + (1 << 23));
+        const float size = load<float>(&wide) - load<float>(&excess);
+        const uint32_t with_sign = load<uint32_t>(&size) | (bits & 0x8000u) << 16;
+        return load<float>(&with_sign);
+    }
+};
+
+#if defined(__AVX2__)
+// Eight narrow values as float32. Compilers would widen them in several steps.
+KF_INLINE Vec<float, 8> load_eight(const uint8_t *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<int64_t>(from))));
+}
+KF_INLINE Vec<float, 8> load_eight(const int8_t *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load<int64_t>(from))));
+}
+KF_INLINE Vec<float, 8> load_eight(const Half *from) {
+    return _mm256_cvtph_ps(load<__m128i>(from));
+}
+#endif
 
 template <class T, int N>
 KF_INLINE void store_as_doubles(double *to, Vec<T, N> values) {
@@ -332,7 +362,8 @@ KF_INLINE Floats join(const Quad<float> *parts) {
 }
 
 // Built from its four elements, GCC would move them one at a time.
-KF_INLINE Quad<float> quad_of(Floats value, int part) {
+template <class V>
+KF_INLINE Quad<float> quad_of(V value, int part) {
     return load<Quad<float>>(reinterpret_cast<const char *>(&value) + 16 * part);
 }
 

@@ -8,7 +8,7 @@ ctypedef fused number:
     double
 
 cdef enum:
-    CONVERT_ROWS = 128  # in column order, their part of the target stays in the cache
+    CONVERT_ROWS = 512  # in column order: long runs to read, whose target stays in the cache
 
 
 cdef struct Conversion:
@@ -23,7 +23,8 @@ cdef struct Conversion:
 cdef void convert_values(
     const number *source, real *target, int64_t n, const Conversion *job
 ) noexcept nogil:
-    cdef int64_t d = job.d, down = job.down, across = job.across, i, j, quad
+    cdef int64_t d = job.d, down = job.down, across = job.across, i, j, strip, first
+    cdef real[8] values
     if across == 1:
         if down == d:
             n, d = 1, n * d
@@ -31,11 +32,13 @@ cdef void convert_values(
             for j in range(d):
                 target[i * d + j] = <real>source[i * down + j]
         return
-    for quad in range(d // 4):
+    for strip in range(ceil_div(d, 8) if d >= 8 else 0):
+        first = min(8 * strip, d - 8)  # the last strip overlaps the one before
         for i in range(n):
-            for j in range(4):
-                target[i * d + 4 * quad + j] = <real>source[i * down + (4 * quad + j) * across]
-    for j in range(d - d % 4, d):
+            for j in range(8):
+                values[j] = <real>source[i * down + (first + j) * across]
+            memcpy(target + i * d + first, values, sizeof(values))
+    for j in range(d if d < 8 else 0):
         for i in range(n):
             target[i * d + j] = <real>source[i * down + j * across]
 
@@ -71,7 +74,7 @@ def convert_rows(source, target, int n_threads):
     job.n, job.d = view.shape[0], view.shape[1]
     job.down, job.across = view.strides[0] // view.itemsize, view.strides[1] // view.itemsize
     PyBuffer_Release(&view)
-    job.rows_per_task = round_up(ceil_div(16384, job.d), 32)
+    job.rows_per_task = max(min(ceil_div(job.n, 2 * n_threads), CONVERT_ROWS), 16384 // job.d)
     cdef Team team = Team.__new__(Team, n_threads)
     n_threads = team.size_for(job.n * job.d)
     with nogil:

@@ -132,6 +132,7 @@ cdef extern from "kernels.h" nogil:
         int (*pack)(
             const kf_rows *, const kf_norm *, const int32_t *, void *, const kf_panel *
         ) noexcept nogil
+        float integer_speed
         kf_screen coarsest_screen
         int64_t (*code_size)(kf_screen, int64_t) noexcept nogil
         void (*encode_rows)(

@@ -64,7 +64,7 @@ cdef class Rows(Framed):
             return False
         cdef int64_t size = self.code_size(screen)
         if screen == KF_LATTICE and self.screen == AUTO:
-            size += self.spare_bytes if 4 * size > 3 * self.row_bytes else k // 8
+            size += self.spare_bytes if 4 * size > 3 * self.center_bytes else k // 8
         return self.codes[screen] != NULL or size < self.spare_bytes
 
     cdef double saving(self, Screen screen, double n_centers, bint cached) noexcept nogil:
@@ -76,8 +76,9 @@ cdef class Rows(Framed):
             return n_centers * (0.024 * d - 0.15) - (0.1 * d + 3)
         # Kept codes are less to read than rows, and fresh bytes are more to do.
         if screen == KF_LATTICE:
-            return 0.2 * n_centers + 0.15 * d + 3 + cached * per_byte * (self.row_bytes - 2 * d)
-        return n_centers * (0.019 * d - 0.1) + (per_byte * self.row_bytes if cached else -0.5 * d)
+            return 0.2 * n_centers + 0.15 * d + 3 + cached * per_byte * (self.center_bytes - 2 * d)
+        cdef double per_center = 0.019 * d / self.kernels.integer_speed - 0.1
+        return n_centers * per_center + (per_byte * self.center_bytes if cached else -0.5 * d)
 
     cdef double net_saving(
         self, Screen screen, int64_t n_centers, int64_t k, int64_t n_passes

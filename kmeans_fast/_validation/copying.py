@@ -39,5 +39,7 @@ def copy_rows(source: NDArray[Any], target: NDArray[Any], count_threads: CountTh
 def in_parts(target: NDArray[Any], fill: Callable[[slice], object], n_threads: int) -> None:
     """Call `fill` for slices that cover the rows of `target`, side by side."""
     step = max(VALUES_PER_PART // target.shape[1], 16)
-    n_parts = -(-len(target) // step)
-    _core.run_side_by_side(lambda i: fill(slice(i * step, (i + 1) * step)), n_parts, n_threads)
+    if (n_parts := -(-len(target) // step)) <= 1:
+        fill(slice(None))
+    else:
+        _core.run_side_by_side(lambda i: fill(slice(i * step, (i + 1) * step)), n_parts, n_threads)
