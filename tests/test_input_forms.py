@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from datasets import exact_sq_distances
+from numpy.lib.stride_tricks import sliding_window_view
 
 import kmeans_fast as kf
-from kmeans_fast import reference
-from kmeans_fast._validation import check_matrix, frames, is_mapped
+from kmeans_fast import _core, reference
+from kmeans_fast._validation import check_matrix, check_rows, frames, is_mapped
 
 # Whole numbers that every type holds exactly, and whose sums overflow the narrow ones.
 X = np.random.default_rng(0).integers(128, size=(700, 3)).astype(float)
@@ -128,3 +130,67 @@ def test_column_names_are_kept_and_checked(make):
 def test_large_input_is_converted_in_blocks(form):
     rows = np.random.default_rng(0).integers(100, size=(170_001, 7)).astype(float)
     np.testing.assert_equal(kf.assign(form(rows), rows[:3], n_threads=3), kf.assign(rows, rows[:3]))
+
+
+STRIDES = {
+    "column order": np.asfortranarray,
+    "rows reversed": lambda array: array[::-1],
+    "columns reversed": lambda array: array[:, ::-1],
+    "both reversed, in column order": lambda array: np.asfortranarray(array)[::-1, ::-1],
+    "some rows and columns": lambda array: array[1::2, ::3],
+    "first columns": lambda array: array[:, :-1],
+    "one column": lambda array: array[:, 2:3],
+    "one row": lambda array: array.reshape(1, -1)[:, ::2],
+    "one row repeated": lambda array: np.broadcast_to(array[0], array.shape),
+    "one column repeated": lambda array: np.broadcast_to(array[:, :1], array.shape),
+    "overlapping rows": lambda array: sliding_window_view(array.ravel(), 6),
+    "field of records": lambda array: np.rec.fromarrays([array, array > 0]).f0,
+    "matrix": lambda array: array.T.view(np.matrix),
+}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8", "u4", ">f8"])
+@pytest.mark.parametrize("layout", STRIDES)
+def test_the_copy_of_any_strides_is_numpys(layout, dtype):
+    whole = np.random.default_rng(0).integers(1 << 31, size=(9001, 11)).astype(dtype)
+    view = STRIDES[layout](whole)
+    expected = np.array(view, np.float32 if dtype == "f4" else np.float64, order="C")
+    for n_threads in (1, 3):
+        found = check_rows(view, lambda count=n_threads: count)
+        assert found.flags.c_contiguous
+        np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [*range(1, 11), 17, 33])
+def test_a_small_call_gives_the_bits_of_a_screened_one(d, dtype):
+    rng = np.random.default_rng(d)
+    rows = (rng.integers(3, size=(70, d)) + 1e-7 * rng.normal(size=(70, d))).astype(dtype)
+    centers, labels, squares = rows[:5] / 3, np.empty(70, np.int32), np.empty(70)
+    _core.assign(_core.Rows(rows, 1, screen="differences"), centers, labels, squares)
+    for n in (1, 3, 4, 15, 16, 17, 32, 33, 70):
+        found = _core.assign_briefly(rows[:n], centers, "euclidean", 1, int, True)
+        np.testing.assert_equal(found, (labels[:n], squares[:n]))
+
+
+@pytest.mark.parametrize("d", [2, 9])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_small_call_names_a_value_that_is_not_finite(value, d):
+    for row in (0, 17, 39):
+        good = np.random.default_rng(0).random((40, d))
+        bad = good.copy()
+        bad[row, -1] = value
+        for rows, centers in [(bad, good[:3]), (good[:3], bad), (bad, bad)]:
+            with pytest.raises(ValueError, match=f"row {row}"):
+                kf.assign(rows, centers)
+
+
+@pytest.mark.parametrize("d", [2, 9])
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+def test_a_small_call_settles_squares_that_leave_float32(scale, d):
+    rows = (scale * np.random.default_rng(0).random((40, d))).astype(np.float32)
+    labels, squares = kf.assign(rows, rows[:3])
+    exact = exact_sq_distances(rows, rows[:3])
+    np.testing.assert_array_equal(labels, exact.argmin(axis=1))
+    np.testing.assert_allclose(squares, exact.min(axis=1).astype(float), rtol=1e-6)

@@ -1,0 +1,125 @@
+"""The lattice screen, where its ball, its rounding and its entries of four centres end."""
+
+import numpy as np
+import pytest
+from datasets import assert_nearest
+
+from kmeans_fast import _core
+from kmeans_fast._seeding import plusplus_indices
+
+pytestmark = [
+    pytest.mark.usefixtures("every_isa"),
+    pytest.mark.parametrize("dtype", [np.float32, np.float64]),
+]
+N = 1280
+UNSAMPLED = np.arange(3, N, 20)  # the frame and the ball are fitted to every twentieth row
+
+
+def assign(X, centers, screen):
+    labels, squares = np.empty(len(X), np.int32), np.empty(len(X))
+    _core.assign(_core.Rows(X, 2, screen=screen), centers, labels, squares)
+    return labels, squares
+
+
+def check_assignment(X, centers):
+    labels, squares = assign(X, centers, "lattice")
+    np.testing.assert_equal((labels, squares), assign(X, centers, "plain"))
+    assert_nearest(X, centers, labels)
+    return labels
+
+
+def run_lloyd(X, start, **method):
+    engine = _core.Engine(_core.Rows(X, 2, **method), len(start))
+    engine.start(start)
+    engine.lloyd(8, 0)
+    return engine.view_labels(), engine.copy_centers(), engine.wcss()
+
+
+def with_far_rows(rng, d, dtype):
+    """Rows at every length from inside the ball to where 16 and then 32 bits overflow."""
+    X = rng.normal(size=(N, d))
+    X[UNSAMPLED] *= np.r_[np.geomspace(1, 16, 48), np.geomspace(20, 1e12, 16)][:, None]
+    return X.astype(dtype)
+
+
+@pytest.mark.parametrize("d", [4, 9, 24])
+@pytest.mark.parametrize("k", [1, 7, 43])
+def test_rows_outside_the_ball(d, k, dtype):
+    X = with_far_rows(np.random.default_rng(d), d, dtype)
+    check_assignment(X, X[::20][:k].copy())
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_one_feature_sweeps_past_the_greatest_short(sign, dtype):
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(41, 5)).astype(dtype)
+    X = np.tile(centers.mean(axis=0), (40_000, 1))
+    X[:, 4] = sign * np.linspace(0, 20, len(X))
+    check_assignment(X, centers)
+
+
+@pytest.mark.parametrize("factor", [3, 30, 1e9])
+def test_a_centre_outside_the_ball(factor, dtype):
+    X = np.random.default_rng(0).normal(size=(N, 6)).astype(dtype)
+    X[UNSAMPLED[:9]] = factor * (3 + X[:9] / 100)
+    centers = X[4:132] + 0
+    centers[77] = X[3]  # of 128 centres, the ball is fitted to the even ones
+    assert 77 in check_assignment(X, centers)
+
+
+@pytest.mark.parametrize("k", [39, 40, 255, 256, 257, 258, 259, 260, 513])
+def test_every_slot_of_several_panels_can_win(k, dtype):
+    rng = np.random.default_rng(k)
+    centers, owners = rng.normal(size=(k, 10)).astype(dtype), rng.permutation(N) % k
+    X = centers[owners] + 1e-3 * rng.normal(size=(N, 10)).astype(dtype)
+    np.testing.assert_array_equal(check_assignment(X, centers), owners)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-6, 1e-4, 1e-3])
+@pytest.mark.parametrize("k", [42, 43, 64, 301])
+def test_near_ties_within_and_across_entries(k, gap, dtype):
+    """A step is about 2e-4. Runs of three and five centres share entries and straddle them."""
+    rng = np.random.default_rng(k)
+    runs = rng.normal(size=(k, 8)).repeat(np.resize([3, 5, 1, 4, 2], k), axis=0)[:k]
+    centers = (runs + gap * rng.normal(size=(k, 8))).astype(dtype)
+    check_assignment(rng.normal(size=(N, 8)).astype(dtype), centers)
+
+
+@pytest.mark.parametrize("d", [5, 16])
+@pytest.mark.parametrize(("k", "group_size"), [(6, 0), (45, 8), (130, 44), (261, 1 << 20)])
+def test_kept_and_fresh_codes_give_the_plain_run(d, k, group_size, dtype):
+    X = with_far_rows(np.random.default_rng(k), d, dtype)
+    X[UNSAMPLED[48:]] = X[UNSAMPLED[32:48]]  # or they would draw centres out of the ball at once
+    start = np.delete(X, UNSAMPLED, axis=0)[:k]
+    expected = run_lloyd(X, start, screen="plain")
+    for cacheable in (False, True):
+        found = run_lloyd(X, start, screen="lattice", group_size=group_size, cacheable=cacheable)
+        np.testing.assert_equal(found, expected)
+
+
+@pytest.mark.parametrize("cacheable", [False, True])
+@pytest.mark.parametrize("spread", [1, 1e-4])
+def test_gains_are_bounded_for_far_rows_and_for_gaps_of_a_step(spread, cacheable, dtype):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(7, 6))[np.arange(N) % 7] + spread * rng.normal(size=(N, 6))
+    X[UNSAMPLED] *= np.geomspace(1, 12, len(UNSAMPLED))[:, None]
+    uniforms = rng.random(1 + 99 * 5)
+    plain, screened = (
+        plusplus_indices(
+            _core.Rows(X.astype(dtype), 2, screen=screen, cacheable=cacheable), 100, uniforms
+        )[0]
+        for screen in ("plain", "lattice")
+    )
+    assert screened.tolist() == plain.tolist()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("k", [1, 5, 44, 260])
+def test_a_value_that_is_not_finite_is_reported(k, value, dtype):
+    X = np.random.default_rng(0).normal(size=(N, 9)).astype(dtype)
+    centers = X[:k].copy()
+    X[N - 1, 8] = value
+    with pytest.raises(_core.OutOfRange):
+        _core.assign(_core.Rows(X, 2, screen="lattice"), centers, np.empty(N, np.int32))
+    with pytest.raises(_core.OutOfRange):
+        run_lloyd(X, centers, screen="lattice", cacheable=True)
