@@ -67,7 +67,7 @@ def test_a_centre_outside_the_ball(factor, dtype):
     assert 77 in check_assignment(X, centers)
 
 
-@pytest.mark.parametrize("k", [39, 40, 255, 256, 257, 258, 259, 260, 513])
+@pytest.mark.parametrize("k", [19, 20, 39, 40, 79, 80, 255, 256, 257, 258, 259, 260, 513])
 def test_every_slot_of_several_panels_can_win(k, dtype):
     rng = np.random.default_rng(k)
     centers, owners = rng.normal(size=(k, 10)).astype(dtype), rng.permutation(N) % k
