@@ -16,7 +16,7 @@ import pytest
 from customers import NUMERIC, Command, customers, write
 
 import kmeans_fast as kf
-from kmeans_fast.cli import _blocks, _delimited
+from kmeans_fast.cli import _blocks, _delimited, _records
 from kmeans_fast.tables import _preparation
 
 FRAME, TRUTH = customers()
@@ -143,7 +143,7 @@ def test_stray_bytes_do_not_garble_the_names(run):
 
 
 def test_the_first_accent_may_come_late(run, monkeypatch):
-    monkeypatch.setattr(_delimited, "SAMPLE_BYTES", 500)
+    monkeypatch.setattr(_records, "SAMPLE_BYTES", 500)
     write("in.csv", text(FRAME.sort_values("town", ascending=False)), "cp1252")
     assert "town=Köln" in run.facts("fit", "in.csv", *FIT, "--categorical", "town")["profile"][0]
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from kmeans_fast._threads import thread_count
 from kmeans_fast.cli._arrow import fetch, numbers_of
-from kmeans_fast.cli._delimited import Block, Delimited
+from kmeans_fast.cli._records import Block, Records
 from kmeans_fast.tables._cells import PADDED
 from kmeans_fast.tables._table import Column, Table
 
@@ -28,7 +28,7 @@ NARROW_FIRST = (np.int8, np.int16, np.float32, np.float64)
 Piece = tuple[Block, NDArray[Any], Any]  # with its rows' lines, and their Arrow table
 
 
-def read_blocks(source: Delimited, head: Table) -> tuple[list[Column], NDArray[Any], list[Block]]:
+def read_blocks(source: Records, head: Table) -> tuple[list[Column], NDArray[Any], list[Block]]:
     """The columns, each row's line, and the blocks. `head` is a table of the first rows."""
     parser = Parser(source, head)
     while True:
@@ -53,7 +53,7 @@ class NotNumbers(Exception):
 class Parser:
     """Columns whose every cell is a bare number are converted by Arrow; the rest stay text."""
 
-    def __init__(self, source: Delimited, head: Table) -> None:
+    def __init__(self, source: Records, head: Table) -> None:
         self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
         self.places = range(len(head.columns))
         self.knows_decimal = bool(head.decimal or head.shown_decimal)

@@ -14,39 +14,25 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
-from kmeans_fast.cli._source import LEFT_OUT, Source, columns_of
+from kmeans_fast.cli._records import SAMPLE_BYTES, Block, Record, Records
+from kmeans_fast.cli._source import LEFT_OUT, columns_of
 from kmeans_fast.tables._cells import BLANKS, WORD, read_number
 from kmeans_fast.tables._selection import ID_NAME, words_of
 from kmeans_fast.tables._table import Column
 
 SEPARATORS = ",;\t|"
-SAMPLE_BYTES = 1 << 16
 TYPING_ROWS = 200  # these show which columns Arrow may convert
 SMALL_BYTES = 1 << 18  # loading Arrow would take longer than it saves
 
 
-class Record(NamedTuple):
-    line: int
-    raw: bytes
-    cells: list[str]
-
-
-class Block(NamedTuple):
-    start: int
-    stop: int
-    line: int
-    n_rows: int
-    ends: NDArray[Any] | None  # where each row's last cell ends, if all records are full rows
-
-
-class Delimited(Source):
+class Delimited(Records):
     format, unit, is_sheet = "csv", "line", True
 
     def read(self) -> list[Column]:
@@ -68,52 +54,6 @@ class Delimited(Source):
         self.lines = [record.line for record in records]
         self.blocks = [Block(self.start, self.size, self.first_line, len(records), None)]
         return columns_of(self.names, [record.cells for record in records])
-
-    def chunks(self, start: int) -> Iterator[bytes]:
-        """Whole lines, from an offset to the end."""
-        self.file.seek(start)
-        return iter(lambda: self.file.read(SAMPLE_BYTES) + self.file.readline(), b"")
-
-    def records(self, start: int, stop: int, line: int) -> Iterator[Record]:
-        """Those that begin between two offsets, of which the first is at the start of `line`."""
-        taken: list[bytes] = []
-
-        def texts() -> Iterator[str]:
-            for chunk in self.chunks(start):
-                for raw in chunk.splitlines(keepends=True):
-                    taken.append(raw)
-                    yield raw.decode(self.encoding, "surrogateescape")
-
-        spaced = self.separator != " "
-        reader = csv.reader(texts(), delimiter=self.separator, skipinitialspace=spaced, strict=True)
-        try:
-            position = start
-            while position < stop and (cells := next(reader, None)) is not None:
-                yield Record(line, raw := b"".join(taken), cells)
-                position, line = position + len(raw), line + len(taken)
-                taken.clear()
-        except csv.Error as error:
-            raise ValueError(
-                f"Line {line} has a quote that does not close at the end of its cell ({error}). "
-                'Close it, write a quote inside a quoted cell as "", or give --separator.'
-            ) from None
-
-    def data(self, start: int, stop: int, line: int) -> Iterator[Record]:
-        """The records that are rows, each with a cell for every column."""
-        for record in filter(self.is_row, self.records(start, stop, line)):
-            yield Record(record.line, record.raw, self.full_row(record))
-
-    def full_row(self, record: Record) -> list[str]:
-        if (n_lacking := len(self.names) - len(record.cells)) < 0:
-            raise ValueError(
-                f"Line {record.line} has {len(record.cells)} cells, but the table has "
-                f"{len(self.names)} columns. Put quotes around cells that hold "
-                f"{self.separator!r}, or give --separator, --header-row or --skip-rows."
-            )
-        return record.cells + [""] * n_lacking
-
-    def is_row(self, record: Record) -> bool:
-        return bool("".join(record.cells).strip()) and record.line not in self.skipped
 
     def rows(self) -> Iterator[Row]:
         return (record.cells for record in self.data(self.start, self.size, self.first_line))
