@@ -31,6 +31,8 @@ CLASSES = {
     "sklearn.BisectingKMeans": "sklearn",
 }
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+# The checksum is of this text, so that a file may be indented anew or have its line ends changed.
+_canonical = json.JSONEncoder(sort_keys=True, allow_nan=False, check_circular=False).encode
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -62,7 +64,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if version != VERSION:
         raise _damaged(name, f"its format version is {version!r}")
     try:
-        if document["sha256"] != _digest(document["model"]):
+        if document["sha256"] != _digest(_canonical(document["model"])):
             raise ValueError("its contents do not match its checksum")
         model = _decode(document["model"])
         if not isinstance(model, Model) or model.cluster_centers_.ndim != 2:
@@ -78,28 +80,33 @@ def dumps(model: Model) -> bytes:
         raise TypeError(f"model is a {type(model).__name__}. Call save(model, path).")
     if not hasattr(model, "cluster_centers_"):
         raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    body = _encode(model)
+    body, canonical = _lay_out(_encode(model), depth=2, indent="\n  ")
     head = {"format": FORMAT, "format_version": VERSION, "written_by": __version__}
-    document = {**head, "sha256": _digest(body), "model": body}
-    return (_lay_out(document, depth=3) + "\n").encode()
+    head["sha256"] = _digest(canonical)
+    lines = "".join(f'  "{key}": {_canonical(value)},\n' for key, value in head.items())
+    return f'{{\n{lines}  "model": {body}\n}}\n'.encode()
 
 
 def _damaged(name: str, reason: str) -> ValueError:
     return ValueError(f"{name} is damaged ({reason}). Restore it, or fit and save the model again.")
 
 
-def _digest(body: object) -> str:
-    """Of the values, so that a file may be indented anew or have its line ends changed."""
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
+def _digest(canonical: str) -> str:
+    return hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def _lay_out(value: object, depth: int, indent: str = "\n") -> str:
-    """A line for each attribute. The `indent` of `json` would give each number one."""
+def _lay_out(value: object, depth: int, indent: str) -> tuple[str, str]:
+    """The text with a line for each attribute, and the canonical text from the same digits.
+
+    The `indent` of `json` would give each number a line.
+    """
     if not (depth and value and isinstance(value, dict)):
-        return json.dumps(value, allow_nan=False)
+        return (text := _canonical(value)), text
     inner = indent + "  "
-    lines = (f"{inner}{json.dumps(key)}: {_lay_out(value[key], depth - 1, inner)}" for key in value)
-    return f"{{{','.join(lines)}{indent}}}"
+    texts = {key: _lay_out(item, depth - 1, inner) for key, item in value.items()}
+    lines = ",".join(f"{inner}{_canonical(key)}: {texts[key][0]}" for key in texts)
+    items = ", ".join(f"{_canonical(key)}: {texts[key][1]}" for key in sorted(texts))
+    return f"{{{lines}{indent}}}", f"{{{items}}}"
 
 
 def _encode(value: Any) -> Any:
@@ -161,9 +168,11 @@ def _decode(value: Any) -> Any:
         case "float":
             return float(value["value"])
         case "array" | "scalar" as kind:
-            if np.dtype(value["dtype"]).kind not in "biufO":
+            if (dtype := np.dtype(value["dtype"])).kind not in "biufO":
                 raise ValueError(f"it has an array of {value['dtype']}")
-            array = np.array(_decode(value["values"]), value["dtype"]).reshape(value["shape"])
+            items = value["values"]
+            is_plain = dtype.kind != "O" and dict not in set(map(type, items))
+            array = np.array(items if is_plain else _decode(items), dtype).reshape(value["shape"])
             return array if kind == "array" else array[()]
         case "tuple":
             return tuple(_decode(value["items"]))
