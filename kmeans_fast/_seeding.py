@@ -160,6 +160,9 @@ def draw_random_partition(rows: _core.Rows, k: int, stream: Random) -> Start:
     def start(rows: _core.Rows) -> Matrix:
         own = np.random.default_rng(seed)
         labels = own.integers(k, size=rows.n, dtype=np.int32)
+        centers = cluster_means(rows, labels, k)[0]
+        if _core.all_finite(centers):
+            return centers
         members = sample_rows(rows, k, own)
         labels[members] = np.arange(k)  # so that no part is empty
         centers = cluster_means(rows, labels, k)[0]

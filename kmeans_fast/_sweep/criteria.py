@@ -87,6 +87,6 @@ def sampled_silhouettes(sample: Sample, all_centers: Sequence[Matrix]) -> Vector
 
 
 def pick(name: str, ks: Indices, scores: Vector) -> int | None:
-    if np.isnan(scores).all():
-        return None
-    return int(ks[np.nanargmin(scores) if name in LOWER_IS_BETTER else np.nanargmax(scores)])
+    known = np.flatnonzero(~np.isnan(scores))
+    merits = -scores[known] if name in LOWER_IS_BETTER else scores[known]
+    return int(ks[known[merits.argmax()]]) if len(known) else None

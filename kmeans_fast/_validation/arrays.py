@@ -204,7 +204,7 @@ def check_start(values: Any, rows: _core.Rows, n_clusters: int, name: str) -> Ma
 
 
 def check_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
-    array = to_array(values, name)
+    array = values if type(values) is np.ndarray else to_array(values, name)
     if array.shape != (n_rows,):
         raise ValueError(
             f"{name} has shape {array.shape}, but X has {n_rows} rows. Give one value per row."
@@ -241,13 +241,14 @@ def check_labels(values: Any, n_rows: int, n_clusters: int) -> Labels:
         raise ValueError(
             f"labels has type {labels.dtype}. Give integers from 0 to {n_clusters - 1}."
         )
-    if labels.min() < 0 or int(labels.max()) >= n_clusters:
-        row = labels.argmin() if labels.min() < 0 else labels.argmax()
+    least, most = labels.argmin(), labels.argmax()  # on few rows, far quicker than min and max
+    if labels.item(least) < 0 or labels.item(most) >= n_clusters:
+        row = least if labels[least] < 0 else most
         raise ValueError(
             f"labels has {labels[row]} at row {row}, but n_clusters is {n_clusters}. "
             f"Give labels from 0 to {n_clusters - 1}."
         )
-    return np.require(labels, np.int32, ["C", "A"])
+    return labels.astype(np.int32, "C", copy=not labels.flags.aligned)
 
 
 def check_out(out: Any, wanted: list[Any], inputs: list[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -243,10 +243,10 @@ def _learn_scale(
             low, offset, high = np.quantile(values, [0.25, 0.5, 0.75])
             spread = (high - low) or most - least
         else:
-            offset = float(np.average(values, weights=weights))
+            offset = _mean(values, weights)
             shares = values - offset
             shares /= most - least  # so that their squares neither overflow nor vanish
-            variance = np.average(np.square(shares, out=shares), weights=weights)
+            variance = _mean(np.square(shares, out=shares), weights)
             spread = (most - least) * np.sqrt(variance)
     if not np.isfinite(spread):
         raise ValueError(
@@ -254,6 +254,13 @@ def _learn_scale(
             "Divide it by a power of ten."
         )
     feature.offset, feature.spread = float(offset), float(spread) or 1.0
+
+
+def _mean(values: Vector, weights: Vector | None) -> float:
+    """As `np.average`, whose checks take five times as long as a small column's sum."""
+    if weights is None:
+        return float(values.sum()) / len(values)
+    return float((values * weights).sum() / weights.sum())
 
 
 def _matrix(

@@ -68,6 +68,8 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
 
 def may_be_codes(values: NDArray[Any]) -> bool:
     """Whole numbers with only a few values, which repeat."""
+    if len({value for value in values[:32].tolist() if not math.isnan(value)}) > FEW_VALUES:
+        return False
     for some in (known_values(values[:1000]), values):
         distinct = np.unique(some)
         if len(distinct) > FEW_VALUES or not _are_whole(distinct):
