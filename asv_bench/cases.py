@@ -104,10 +104,14 @@ OPTIONS: dict[str, Mapping[str, str]] = {
     "KMeans(k, init='plain-k-means++').fit(X)": _both(_FIT),
     "KMeans(k, init='k-means||').fit(X)": _both(_FIT),
     "KMeans(k, init='random-partition').fit(X)": _both(_RANDOM_FIT),
+    "elbow(X[:2000], range(1, 7))": _both(  # the task "sweep" gives its peers no criterion
+        "[silhouette_score(X[:1000], KMeans(j).fit(X[:2000]).labels_[:1000]) for j in range(2, 7)]"
+    ),
     "elbow(X[:2000], range(1, 7), gap=True)": _both(
         "[KMeans(j).fit(Y) for Y in [X[:2000], *noise(X[:2000], 20)] for j in range(1, 7)]"
     ),
     "TableKMeans(k).fit(frame)": _both("KMeans(k).fit(scale(frame))"),  # restarts a small table
+    "TableKMeans(k, n_init=50).fit(frame)": _both("KMeans(k, n_init=50).fit(scale(frame))"),
     "TableKMeans(k, n_init=1).fit(frame)": _both("KMeans(k).fit(scale(frame))"),
     "model.outlier_scores(X)": _both("model.transform(X).min(axis=1)"),
     "update(X, labels, k)": {"reference": "update(X, labels, k)"},

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from heapq import nsmallest
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
-from kmeans_fast._engines import AnyRows, check_enough, guard, open_engine
+from kmeans_fast._engines import AnyRows, assigned, check_enough, guard, open_engine
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._refinement.search import refine
+from kmeans_fast._refinement.search import refine, swap_and_polish
 from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
@@ -26,6 +28,7 @@ from kmeans_fast._validation import is_dask
 SIDE_BY_SIDE_LEAST, SIDE_BY_SIDE_MOST_PER_THREAD = 2_000, 50_000
 # Multiply-adds in a pass. Only the caller sees Ctrl-C, so the others' restarts must end soon.
 SIDE_BY_SIDE_MOST_WORK = 5_000_000
+LEAST_FINALISTS, MOST_ROWS_IN_A_FINAL = 2, 5000
 LEAST_TOTAL_SS, ROUNDING = 1e-280, 1e-12
 
 
@@ -47,6 +50,10 @@ class Solution(NamedTuple):
     weights: Vector
 
 
+Job = Callable[[AnyRows], Solution]
+WCSS = attrgetter("wcss")
+
+
 def fit(rows: AnyRows, k: int, options: Options) -> Solution:
     check_enough(k, rows)
     runs, given = draw_runs(rows, k, options)
@@ -63,9 +70,43 @@ def fit(rows: AnyRows, k: int, options: Options) -> Solution:
 def best_of(rows: AnyRows, k: int, runs: list[Run], options: Options) -> Solution:
     if len(runs) == 1 and not options.verbose:
         return solve(rows, k, runs[0], options)
+    # With few clusters the restarts find what swaps would, and with many the swaps find more.
+    n_finalists = max(k // 2, LEAST_FINALISTS)
+    has_final = k > 1 and len(runs) > n_finalists + 1 and suits_a_final(rows, options)
+    first_round = options._replace(refine=None) if has_final else options
+    jobs: list[Job] = [partial(solve, k=k, run=run, options=first_round) for run in runs]
+    solutions = run_jobs(rows, k, jobs, options, "Start")
+    if has_final:  # the first start takes part, so that restarts never end above a single fit
+        finalists = [next(solutions), *nsmallest(n_finalists, distinct(solutions), key=WCSS)]
+        jobs = [partial(resume, solution=each, options=options) for each in finalists]
+        solutions = run_jobs(rows, k, jobs, options, "Finalist")
+    return reduce(keep_better, solutions)
+
+
+def suits_a_final(rows: AnyRows, options: Options) -> bool:
+    """Whether moving single rows in the best few restarts gains more than swaps in the others."""
+    is_plain = isinstance(rows, _core.Rows) and rows.metric == "euclidean" and not rows.trim
+    return is_plain and options.refine == "auto" and rows.n <= MOST_ROWS_IN_A_FINAL
+
+
+def distinct(solutions: Iterator[Solution]) -> Iterator[Solution]:
+    seen = set()
+    for solution in solutions:
+        if (digits := f"{solution.wcss:.9e}") not in seen:
+            seen.add(digits)
+            yield solution
+
+
+def run_jobs(
+    rows: AnyRows, k: int, jobs: list[Job], options: Options, name: str
+) -> Iterator[Solution]:
     if isinstance(rows, _core.Rows) and suits_side_by_side(rows, k, options):
-        return reduce(keep_better, side_by_side(rows, k, runs, options))
-    return reduce(keep_better, in_turn(rows, k, runs, options))
+        yield from side_by_side(rows, jobs)
+        return
+    for number, job in enumerate(jobs, 1):
+        if options.verbose:
+            options.show(f"{name} {number} of {len(jobs)}, with {k} clusters")
+        yield job(rows)
 
 
 def suits_side_by_side(rows: _core.Rows, k: int, options: Options) -> bool:
@@ -91,22 +132,15 @@ def draw_runs(rows: AnyRows, k: int, options: Options) -> tuple[list[Run], Matri
     return [Run(start, draw_seed(stream)) for start in starts], given
 
 
-def in_turn(rows: AnyRows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
-    for number, run in enumerate(runs, 1):
-        if options.verbose:
-            options.show(f"Start {number} of {len(runs)}, with {k} clusters")
-        yield solve(rows, k, run, options)
-
-
-def side_by_side(rows: _core.Rows, k: int, runs: list[Run], options: Options) -> Iterator[Solution]:
+def side_by_side(rows: _core.Rows, jobs: list[Job]) -> Iterator[Solution]:
     """One restart to a thread, in waves, so that few solutions are held at once."""
     wave: dict[int, Solution] = {}
 
     def solve_alone(index: int) -> None:
-        wave[index] = solve(vary(rows, n_threads=1), k, runs[first + index], options)
+        wave[index] = jobs[first + index](vary(rows, n_threads=1))
 
-    for first in range(0, len(runs), size := 8 * rows.n_threads):
-        count = min(size, len(runs) - first)
+    for first in range(0, len(jobs), size := 8 * rows.n_threads):
+        count = min(size, len(jobs) - first)
         _core.run_side_by_side(solve_alone, count, rows.n_threads)
         yield from (wave.pop(index) for index in range(count))
 
@@ -120,6 +154,15 @@ def solve(rows: AnyRows, k: int, run: Run, options: Options) -> Solution:
     n_iter = engine.n_iter
     refine(engine, options, run.search_seed)
     return read_solution(engine, n_iter if engine.converged else options.max_iter)
+
+
+def resume(rows: AnyRows, solution: Solution, options: Options) -> Solution:
+    """Refine a result of Lloyd's iteration."""
+    if solution.wcss == 0 or solution.n_empty or not solution.converged:
+        return solution
+    engine = assigned(rows, solution.centers)
+    swap_and_polish(engine, options)
+    return read_solution(engine, solution.n_iter if engine.converged else options.max_iter)
 
 
 def read_solution(engine: _core.Engine, n_iter: int) -> Solution:

@@ -39,3 +39,33 @@ def test_the_default_number_of_restarts(init, capsys):
     kf.KMeans(2, init=X[:2] if init == "array" else init, refine=None, verbose=1).fit(X)
     expected = 10 if init in ("forgy", "random", "random-partition") else 1
     assert capsys.readouterr().out.count("Start ") == expected
+
+
+@pytest.mark.parametrize("k", [2, 5, 9])
+def test_a_final_ends_no_higher_than_one_fit_or_the_unrefined_restarts(k):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X, weights = rng.lognormal(size=(700, 4)), rng.random(700) if seed % 2 else None
+        final, threaded, single, unrefined = (
+            kf.KMeans(k, random_state=seed, **{"n_init": 12} | options).fit(X, None, weights)
+            for options in [{"n_threads": 1}, {"n_threads": 3}, {"n_init": 1}, {"refine": None}]
+        )
+        assert final.inertia_ <= min(single.inertia_, unrefined.inertia_) * (1 + 1e-12)
+        assert final.cluster_centers_.tobytes() == threaded.cluster_centers_.tobytes()
+        np.testing.assert_array_equal(final.labels_, reference.assign(X, final.cluster_centers_)[0])
+
+
+@pytest.mark.parametrize("k", IRIS_OPTIMA)
+def test_ten_restarts_and_a_final_reach_the_iris_optima(k):
+    model = kf.KMeans(k, n_init=10, random_state=0).fit(load_iris().data)
+    assert model.inertia_ == pytest.approx(IRIS_OPTIMA[k], rel=1e-12)
+
+
+def test_a_final_adds_no_iterations_to_restarts_that_max_iter_stopped():
+    X = np.random.default_rng(0).random((900, 5))
+    with pytest.warns(kf.ConvergenceWarning):
+        final, unrefined = (
+            kf.KMeans(4, n_init=10, max_iter=1, refine=refine, random_state=0).fit(X)
+            for refine in ("auto", None)
+        )
+    np.testing.assert_array_equal(final.cluster_centers_, unrefined.cluster_centers_)

@@ -72,17 +72,20 @@ def read_variable(bytes name):
 def run_side_by_side(function, int64_t n_calls, int n_threads):
     """Call `function(index)` for each index, on the pool. An error stops later calls."""
     cdef list errors = []
-    cdef tuple job = (function, errors)
+    cdef tuple job = (function, iter(range(n_calls)), errors)
     with nogil:
-        kf_parallel_for(python_task, <void *>job, n_calls, n_threads)
+        kf_parallel_for(python_task, <void *>job, min(n_calls, n_threads), n_threads)
     if errors:
         raise errors[0]
 
 
-cdef void python_task(void *job, int64_t index, int worker) noexcept with gil:
-    function, errors = <tuple>job
+cdef void python_task(void *job, int64_t task, int worker) noexcept with gil:
+    """Makes call after call, since each entry to Python builds and frees a thread state."""
+    function, indices, errors = <tuple>job
     try:
-        if not errors:
+        for index in indices:
+            if errors:
+                break
             function(index)
     except BaseException as error:
         errors.append(error)
