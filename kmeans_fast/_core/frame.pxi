@@ -2,6 +2,7 @@
 
 cdef enum:
     FRAME_SAMPLE = 64
+    FRAME_VALUES = 1 << 17  # fewer of very wide rows, where the sample would cost a whole pass
 
 cdef double DOMINANCE = 30  # times the spread of all other features
 cdef double LEAST_DISTANCE = 1e-12  # in the frame; as in csrc/tile.hpp
@@ -63,7 +64,8 @@ cdef class Framed(Source):
 
     cdef void fit_frame(self, const void *points, int64_t n_points) noexcept nogil:
         """Centre and scale the frame on a sample of `points`, less its outliers."""
-        cdef int64_t n_kept = min(n_points, FRAME_SAMPLE), n_before = 0, d = self.d, i, j
+        cdef int64_t n_before = 0, d = self.d, i, j
+        cdef int64_t n_kept = min(n_points, clamp(FRAME_VALUES // d, 12, FRAME_SAMPLE))
         cdef const char *sample[FRAME_SAMPLE]
         cdef double[FRAME_SAMPLE] squares
         cdef double *mean = self.frame_sums
