@@ -6,8 +6,10 @@ same seed picks the same rows however they are cut.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,6 @@ from kmeans_fast._data import select, vary
 from kmeans_fast._engines import AnyRows
 from kmeans_fast._engines.block import Block, Settings
 from kmeans_fast._engines.spread import Spread
-from kmeans_fast._random import locate
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Indices, Labels, Random, Stored, Vector
 
@@ -47,23 +48,24 @@ def oversample(rows: AnyRows, k: int, seed: int) -> _core.Rows:
     There are at least k, unless they are all the distinct rows.
     """
     blocks = rows if isinstance(rows, Spread) else OneBlock(rows)
-    rng, rounds, chosen = np.random.default_rng(seed), list[Stored](), np.empty(0, np.int64)
+    rng, rounds, chosen = np.random.default_rng(seed), list[Stored](), list[int]()
     is_stuck = False
     while True:
         state: dict[str, Any] = {"seed": seed, "rounds": tuple(rounds)}
-        totals, weights = zip(*blocks.map(partial(tally, **state)), strict=True)
-        if not np.isfinite(total := sum(totals)):
+        is_last = is_stuck or (len(rounds) > N_ROUNDS and len(chosen) >= 2 * k)
+        totals, weights = zip(*blocks.map(partial(tally, **state, is_last=is_last)), strict=True)
+        if not math.isfinite(total := sum(totals)):
             raise _core.OutOfRange
-        if total == 0 or is_stuck or (len(rounds) > N_ROUNDS and len(chosen) >= 2 * k):
+        if total == 0 or is_last:
             break
         uniforms = np.sort(rng.random(max(k, LEAST_DRAWS) if rounds else 1))
         indices, X = draw(blocks, partial(cost_odds, **state), totals, uniforms)
-        indices, distinct = np.unique(indices, return_index=True)
-        is_stuck = set(indices) <= set(chosen)  # rounding can leave a row a cost to itself
-        rounds.append((X[0] if len(X) == 1 else np.concatenate(X))[distinct])
-        chosen = np.append(chosen, indices)
+        places = {row: place for place, row in enumerate(indices.tolist())}  # each row once
+        is_stuck = places.keys() <= {*chosen}  # rounding can leave a row a cost to itself
+        rounds.append((X[0] if len(X) == 1 else np.concatenate(X))[[*places.values()]])
+        chosen += places
     served = np.sum(weights, axis=0)  # nothing, by a copy of an earlier candidate
-    return vary(blocks.select(chosen[served > 0]), weights=served[served > 0])
+    return vary(blocks.select(np.array(chosen)[served > 0]), weights=served[served > 0])
 
 
 def nearest_candidates(block: Block, seed: int, rounds: Any) -> tuple[Labels, Vector]:
@@ -76,9 +78,8 @@ def nearest_candidates(block: Block, seed: int, rounds: Any) -> tuple[Labels, Ve
     for number in range(n_done, len(rounds)):
         added = vary(rows, rounds[number], weights=None, trim=0)
         new_labels, new_costs = nearest_centers(rows, added.take(np.arange(added.n)))
-        new_labels += sum(earlier.shape[0] for earlier in rounds[:number])
-        labels += (new_labels - labels) * (new_costs < costs)
-        np.minimum(costs, new_costs, out=costs)
+        n_earlier = sum(earlier.shape[0] for earlier in rounds[:number])
+        _core.keep_nearer(labels, costs, new_labels, new_costs, n_earlier)
     block.nearest = seed, len(rounds), labels, costs
     return labels, costs
 
@@ -96,11 +97,11 @@ def weight_odds(block: Block, taken: Any = ()) -> Vector:
     return odds
 
 
-def tally(block: Block, seed: int, rounds: Any) -> tuple[float, Any]:
-    """The block's total odds, and the weight that each candidate serves."""
+def tally(block: Block, seed: int, rounds: Any, is_last: bool) -> tuple[float, Any]:
+    """The block's total odds and, if the rounds may end, the weight that each candidate serves."""
     with np.errstate(over="ignore"):
         total = float(cost_odds(block, seed, rounds).sum())
-    if not rounds:
+    if not rounds or (total and not is_last):
         return total, None
     labels, count = nearest_candidates(block, seed, rounds)[0], sum(X.shape[0] for X in rounds)
     return total, np.bincount(labels, block.rows.weights, count).astype(np.float64)
@@ -111,18 +112,20 @@ def draw(blocks: Spread | OneBlock, odds: Any, totals: Any, uniforms: Vector) ->
 
     `odds` gives a block's odds. It is one function, or a list with one for each block.
     """
-    owners = locate(np.cumsum(totals), uniforms * sum(totals))
-    targets = uniforms * sum(totals) - np.cumsum([0, *totals])[owners]
+    passed = np.array([0.0, *accumulate(totals)])
+    targets = uniforms * passed[-1]
+    owners = _core.locate_sorted(np.array(totals), targets)
+    targets -= passed[owners]
     calls: dict[int, Callable[[Block], Any]] = {
         b: partial(rows_at, odds=odds if callable(odds) else odds[b], targets=targets[owners == b])
-        for b in np.unique(owners)
+        for b in dict.fromkeys(owners.tolist())
     }
     places, X = zip(*blocks.run(calls), strict=True)
     return np.concatenate(places) + blocks.firsts[owners], X
 
 
 def rows_at(block: Block, odds: Any, targets: Vector) -> tuple[Indices, Stored]:
-    places = locate(np.cumsum(odds(block)), targets)
+    places = _core.locate_sorted(odds(block), targets)
     return places, block.X[places]
 
 

@@ -11,9 +11,7 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import select
-from kmeans_fast._types import Indices, Matrix, Stored, Vector
-from kmeans_fast._validation import is_sparse
+from kmeans_fast._types import Indices, Labels, Matrix, Stored, Vector
 
 STEPS, MARGIN, WINDOW = 12, 6, 4  # bins: between the centres, beyond each, and counted together
 N_BINS = STEPS + 2 * MARGIN
@@ -27,8 +25,8 @@ class Valleys:
 
     def __init__(self, rows: _core.Rows, centers: Matrix, sizes: Indices) -> None:
         self.rows = _core.Rows(plain_values(rows), rows.n_threads)
-        self.centers, self.sizes = np.asarray(centers, np.float64), sizes
-        self.weights = rows.weights
+        self.centers, self.sizes = np.ascontiguousarray(centers, np.float64), sizes
+        self.labels, self.weights = self.label(self.centers), rows.weights
         if rows.weights is not None:  # scaled so that counts vary as counts of rows would (Kish)
             shares = rows.weights / rows.weights.sum()
             self.weights = shares / (shares @ shares)
@@ -41,41 +39,17 @@ class Valleys:
             for at in VALLEY_WINDOWS
         )
 
-    def count_along(self, first: int, second: int) -> Indices:
-        origin = self.centers[first]
-        axis = self.centers[second] - origin
-        square = axis @ axis
-
-        def place(points: Stored) -> Vector:
-            """On the line, from 0 at the first centre to 1 at the second."""
-            dots = points @ axis if is_sparse(points) else np.einsum("ij,j->i", points, axis)
-            return np.asarray((dots - origin @ axis) / square)
-
+    def count_along(self, first: int, second: int) -> Vector:
         # The prism: seen along the line, rows that are nearer to it than to any centre beside it.
-        places = place(self.centers)
-        beside = np.abs(places - 0.5) < REACH
-        beside[first] = beside[second] = False
-        level = np.concatenate([origin[None], (self.centers - places[:, None] * axis)[beside]])
-        nearest = np.empty(self.rows.n, np.int32)
-        _core.assign(self.rows, level, nearest)
-        prism = (nearest == 0).nonzero()[0]
-        if not len(prism):
-            return np.zeros(N_BINS, np.int64)
-        rows = select(self.rows, prism)
-        labels, squares = nearest[: rows.n], np.empty(rows.n)
-        _core.assign(rows, self.centers, labels, squares)
+        nearest = self.label(_core.level_centers(self.centers, first, second, REACH))
+        sample = self.rows, nearest, self.labels, self.weights
+        return _core.count_along(*sample, self.centers, self.sizes, first, second, STEPS, MARGIN)
 
-        # A row pulls its centre, and so the line, towards itself. With many features that alone
-        # would dig a valley, so the pull is taken back.
-        along, pulls = place(rows.array), np.zeros(len(self.centers))
-        for cluster, sign in (first, 1), (second, -1):
-            pulls[cluster] = sign / (self.sizes[cluster] - 1 or math.inf)
-        along += (squares / square - (along - (labels == second)) ** 2) * pulls.take(labels)
-        inside = np.abs(along - 0.5) < REACH
-        bins = (along[inside] * STEPS + MARGIN).astype(np.intp)
-        return np.bincount(
-            bins, None if self.weights is None else self.weights[prism[inside]], N_BINS
-        )
+    def label(self, points: Matrix) -> Labels:
+        labels = np.zeros(self.rows.n, np.int32)
+        if len(points) > 1:
+            _core.assign(self.rows, points, labels)
+        return labels
 
 
 def plain_values(rows: _core.Rows) -> Stored:
