@@ -139,6 +139,9 @@ typedef struct {
     int32_t *summed_labels; /* per row: where it is counted, or -1 */
     /* Sparse rows only: per cluster, where its anchor is not zero. */
     const int32_t *anchor_columns, *n_anchor_columns;
+    /* Only clusters with label & part_mask == part are tallied. Unless the mask is 0, other threads
+     * are reading `summed_labels`, which is left as it is. */
+    int32_t part_mask, part;
 } kf_sums;
 
 /* The kernels for one instruction set, one family and one type of centre. */

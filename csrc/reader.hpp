@@ -62,8 +62,11 @@ KF_INLINE void convert_values(const Stored *__restrict from, int64_t count, Real
 template <class Real, class Stored>
 void convert_rows(const kf_rows &block, const int32_t *picks, int64_t count, Real *out) {
     const int64_t d = block.n_features;
-    auto row_at = [&](int64_t i) { return static_cast<const Stored *>(block.data) + picks[i] * d; };
-    bool is_one_run = !block.factors && count;
+    auto row_at = [&](int64_t i) {
+        return reinterpret_cast<const Stored *>(static_cast<const char *>(block.data) +
+                                                picks[i] * block.row_bytes);
+    };
+    bool is_one_run = !block.factors && count && block.row_bytes == d * int64_t(sizeof(Stored));
     for (int64_t i = 1; i < count && is_one_run; ++i) is_one_run = picks[i] == picks[i - 1] + 1;
     if (is_one_run) return convert_values(row_at(0), count * d, Real(1), out);
     RowFetcher fetcher(block, picks, count > KF_MAX_LANES ? count : 0);

@@ -93,14 +93,19 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
     constexpr int batch = 4096;
     const kf_rows block = *given_block;
     const kf_sums sums = *given;
+    // The sign bit keeps a label of -1 out of every part.
+    auto is_own = [&](auto label) { return (label & (sums.part_mask | INT32_MIN)) == sums.part; };
     int64_t n_moved = 0;
     for (int32_t first = 0; first < n_rows; first += batch) {
         const int32_t *labels = sums.labels, end = min<int64_t>(first + batch, n_rows);
         int32_t *summed = sums.summed_labels;
         int32_t moved[batch + lanes], count = 0, i = first;
-        for (; i + lanes <= end; i += lanes)
-            count += compress(moved + count, lane_numbers() + i,
-                              bits(load<Ints>(labels + i) != load<Ints>(summed + i)));
+        for (; i + lanes <= end; i += lanes) {
+            const Ints now = load<Ints>(labels + i), before = load<Ints>(summed + i);
+            unsigned chosen = bits(now != before);
+            if (sums.part_mask) chosen &= bits(is_own(now) | is_own(before));
+            count += compress(moved + count, lane_numbers() + i, chosen);
+        }
         for (; i < end; ++i)
             if (labels[i] != summed[i]) moved[count++] = i;
 
@@ -123,9 +128,9 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
                 store(flow, load<Quad<double>>(flow) +
                                 shuffle<4, 1, 2, 3>(counts, splat<Quad<double>>(weight * square)));
             };
-            if (summed[row] >= 0) tally(summed[row], false);
-            if (labels[row] >= 0) tally(labels[row], true);
-            summed[row] = labels[row];
+            if (is_own(summed[row])) tally(summed[row], false);
+            if (is_own(labels[row])) tally(labels[row], true);
+            if (!sums.part_mask) summed[row] = labels[row];
         }
         n_moved += count;
     }

@@ -2,7 +2,6 @@
 
 cdef enum:
     FRAME_SAMPLE = 64
-    FRAME_VALUES = 1 << 17  # fewer of very wide rows, where the sample would cost a whole pass
 
 cdef double DOMINANCE = 30  # times the spread of all other features
 cdef double LEAST_DISTANCE = 1e-12  # in the frame; as in csrc/tile.hpp
@@ -43,6 +42,10 @@ cdef class Framed(Source):
             for i in range(count):
                 out[i] = sqrtf(<float>(costs[i] * scale * scale)) * more + least
 
+    @cython.final
+    cdef inline int64_t sample_size(self) noexcept nogil:
+        return min(self.n, clamp(self.n // 16, 16, FRAME_SAMPLE))
+
     cdef int fix_frame(self, const void *points, int64_t n_points) except -1:
         """Fit the frame to `points`, or else to the rows, unless it is fixed already.
 
@@ -54,7 +57,7 @@ cdef class Framed(Source):
             self.fit_sparse_frame()
             return 0
         if points == NULL and self.whole.scratch != NULL:
-            n_points = min(self.n, FRAME_SAMPLE)
+            n_points = self.sample_size()
             sample = self.take(np.arange(n_points) * self.n // n_points)
             points = address_of(sample)
         self.whole.origin = self.arena.zeros(self.d + 8, self.center_item)
@@ -64,8 +67,7 @@ cdef class Framed(Source):
 
     cdef void fit_frame(self, const void *points, int64_t n_points) noexcept nogil:
         """Centre and scale the frame on a sample of `points`, less its outliers."""
-        cdef int64_t n_before = 0, d = self.d, i, j
-        cdef int64_t n_kept = min(n_points, clamp(FRAME_VALUES // d, 12, FRAME_SAMPLE))
+        cdef int64_t n_kept = min(n_points, self.sample_size()), n_before = 0, d = self.d, i, j
         cdef const char *sample[FRAME_SAMPLE]
         cdef double[FRAME_SAMPLE] squares
         cdef double *mean = self.frame_sums
@@ -117,7 +119,7 @@ cdef class Framed(Source):
         """
         cdef int32_t[FRAME_SAMPLE] picks, zeros
         cdef double[FRAME_SAMPLE] squares
-        cdef int32_t count = min(self.n, FRAME_SAMPLE), i
+        cdef int32_t count = self.sample_size(), i
         cdef kf_rows view = self.block(0, 0)
         for i in range(FRAME_SAMPLE):
             picks[i], zeros[i] = i * min(self.n, INT32_MAX) // count, 0

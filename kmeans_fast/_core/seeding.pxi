@@ -126,7 +126,7 @@ cdef class Seeder:
         return self.n_chosen
 
     cdef inline int run(self, kf_task task) except -1 nogil:
-        return self.rows.team.run(task, <void *>self, self.n_blocks, self.n_threads)
+        return self.rows.team.run(task, <void *>self, self.n_blocks, self.n_threads, True)
 
     cdef int add_center(self, int64_t row, kf_task task) except -1 nogil:
         if self.n_chosen == 0 or not self.rows.is_sparse:
@@ -220,7 +220,7 @@ cdef class Seeder:
             self.wave_start = end
             end = min(end + wave, self.n_blocks) if best > 0 else self.n_blocks
             self.rows.team.run(
-                measure_trial_task, <void *>self, end - self.wave_start, self.n_threads
+                measure_trial_task, <void *>self, end - self.wave_start, self.n_threads, True
             )
             for block in range(self.wave_start, end):
                 gain += self.blocks[block].captures[1 - self.best_side].gain

@@ -47,6 +47,7 @@ cdef class Sums:
     cdef int64_t shard_stride
     cdef Shard *progress
     cdef Cluster *clusters
+    cdef int32_t n_parts  # into which the clusters are dealt, in the pass that is under way
     cdef bint starting, refreshing
 
     @staticmethod
@@ -72,7 +73,8 @@ cdef class Sums:
     cdef void plan_shards(self) noexcept nogil:
         cdef int64_t wanted = min(
             <int64_t>(self.rows.n * (self.rows.work + 16)) // 100_000 + 1,
-            <int64_t>(self.rows.n * self.rows.work) // (32 * self.rows.d * self.k),
+            <int64_t>(self.rows.n * self.rows.work)
+            // (clamp(<int64_t>self.rows.work, 32, 128) * self.rows.d * self.k),
             max(2, (1 << 20) // self.shard_stride), MOST_SHARDS,
         )
         self.n_shards = max(1 << <int>log2(max(wanted, 1)), ceil_div(self.rows.n, 1 << 30))
@@ -130,9 +132,20 @@ cdef class Sums:
         return self.rows.n * shard // self.n_shards
 
     cdef int move_shards(self) except -1 nogil:
+        """With fewer shards than threads, they part the clusters too, which changes no sum."""
         cdef double cycles = self.rows.n * (self.rows.work + 16) / (1 if self.starting else 16)
+        cdef int n_threads = self.rows.team.size_for(cycles)
+        cdef double wanted = min(self.rows.team.size_for(cycles / 16), self.k, self.rows.work // 16)
+        self.n_parts = 1
+        while self.n_parts * self.n_shards < wanted:
+            self.n_parts *= 2
+        if self.n_parts == 1:
+            return self.rows.team.run(move_task, <void *>self, self.n_shards, n_threads)
+        if self.starting or self.refreshing:
+            self.rows.team.run(open_task, <void *>self, self.n_shards, n_threads)
+        self.rows.team.run(move_part_task, <void *>self, self.n_shards * self.n_parts, n_threads)
         return self.rows.team.run(
-            move_task, <void *>self, self.n_shards, self.rows.team.size_for(cycles)
+            close_task, <void *>self, self.n_shards, self.rows.team.size_for(self.rows.n / 2)
         )
 
     cdef int64_t merge_shards(self) except -1 nogil:
@@ -141,30 +154,52 @@ cdef class Sums:
             n_moved += self.progress[shard].n_moved
         if n_moved:
             self.rows.team.run(
-                merge_task, <void *>self, ceil_div(self.k, self.rows.centers_per_task()),
+                merge_task, <void *>self, ceil_div(self.k, self.merges_per_task()),
                 self.rows.team.size_for(min(2 * n_moved, self.n_shards * self.k) * (d + 16)),
             )
         return n_moved
 
     cdef void move_shard(self, int64_t shard, int worker) noexcept nogil:
-        cdef int64_t first = self.first_of(shard), count = self.first_of(shard + 1) - first, i
+        self.open_shard(shard)
+        self.progress[shard].n_moved = self.move_part(shard, 0, 0, worker)
+
+    cdef void open_shard(self, int64_t shard) noexcept nogil:
+        """Mark the rows that are to be summed afresh."""
+        cdef int64_t first = self.first_of(shard), end = self.first_of(shard + 1), row
+        if self.starting:
+            memset(self.shards + shard * self.shard_stride, 0, self.shard_stride * sizeof(double))
+            memset(self.summed_labels + first, 0xff, (end - first) * sizeof(int32_t))
+        elif self.refreshing:
+            for row in range(first, end):
+                if self.labels[row] >= 0 and self.clusters[self.labels[row]].stale:
+                    self.summed_labels[row] = -1
+
+    cdef int64_t move_part(self, int64_t shard, int mask, int part, int worker) noexcept nogil:
+        cdef int64_t first = self.first_of(shard)
         cdef kf_rows view = self.rows.block(first, worker)
         cdef kf_sums sums = kf_sums(
             self.anchors, self.shards + shard * self.shard_stride, self.width,
             skip_weights(self.weights, first), self.labels + first, self.summed_labels + first,
-            self.anchor_columns, self.n_anchor_columns,
+            self.anchor_columns, self.n_anchor_columns, mask, part,
         )
-        if self.starting:
-            memset(sums.tallies, 0, self.shard_stride * sizeof(double))
-            memset(sums.summed_labels, 0xff, count * sizeof(int32_t))
-        elif self.refreshing:
-            for i in range(count):
-                if sums.labels[i] >= 0 and self.clusters[sums.labels[i]].stale:
-                    sums.summed_labels[i] = -1
-        self.progress[shard].n_moved = self.rows.kernels.move_rows(&view, NULL, count, &sums)
+        return self.rows.kernels.move_rows(&view, NULL, self.first_of(shard + 1) - first, &sums)
+
+    cdef void close_shard(self, int64_t shard) noexcept nogil:
+        """Once every part is done."""
+        cdef const int32_t *labels = self.labels
+        cdef int32_t *summed = self.summed_labels
+        cdef int32_t n_moved = 0
+        cdef int64_t row
+        for row in range(self.first_of(shard), self.first_of(shard + 1)):
+            n_moved += summed[row] != labels[row]
+            summed[row] = labels[row]
+        self.progress[shard].n_moved = n_moved
+
+    cdef inline int64_t merges_per_task(self) noexcept nogil:
+        return clamp(8192 // (self.record * self.n_shards), 1, 8)
 
     cdef void merge(self, int64_t task) noexcept nogil:
-        cdef int64_t cluster, shard, j, record = self.record, step = self.rows.centers_per_task()
+        cdef int64_t cluster, shard, j, record = self.record, step = self.merges_per_task()
         cdef double *total
         cdef double *part
         cdef bint touched
@@ -318,6 +353,19 @@ cdef inline double sq_gap(
 
 cdef void move_task(void *sums, int64_t shard, int worker) noexcept nogil:
     (<Sums>sums).move_shard(shard, worker)
+
+
+cdef void open_task(void *sums, int64_t shard, int worker) noexcept nogil:
+    (<Sums>sums).open_shard(shard)
+
+
+cdef void move_part_task(void *sums, int64_t task, int worker) noexcept nogil:
+    cdef int32_t n_parts = (<Sums>sums).n_parts
+    (<Sums>sums).move_part(task // n_parts, n_parts - 1, task % n_parts, worker)
+
+
+cdef void close_task(void *sums, int64_t shard, int worker) noexcept nogil:
+    (<Sums>sums).close_shard(shard)
 
 
 cdef void follow_block(void *sums, int64_t first, int64_t count, int worker) noexcept nogil:

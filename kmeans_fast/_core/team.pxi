@@ -20,6 +20,7 @@ cdef class Team:
     cdef double next_check
     cdef kf_task task
     cdef void *context
+    cdef int64_t check_mask
 
     def __cinit__(self, int n_threads):
         self.n_threads = min(n_threads, KF_MAX_THREADS)
@@ -28,8 +29,11 @@ cdef class Team:
     cdef int size_for(self, double cycles) noexcept nogil:
         return <int>max(1.0, min(cycles / WORK_PER_THREAD, <double>self.n_threads))
 
-    cdef int run(self, kf_task task, void *context, int64_t n_tasks, int n_threads) except -1 nogil:
-        self.task, self.context = task, context
+    cdef int run(
+        self, kf_task task, void *context, int64_t n_tasks, int n_threads, bint are_brief=False
+    ) except -1 nogil:
+        """If the tasks `are_brief`, reading the clock after each would show in their time."""
+        self.task, self.context, self.check_mask = task, context, 7 * are_brief
         kf_parallel_for(guarded_task, <void *>self, n_tasks, n_threads)
         return self.raise_cause() if self.stopped.load() and not self.silent else 0
 
@@ -50,7 +54,7 @@ cdef class Team:
         if self.stopped.load():
             return
         self.task(self.context, index, worker)
-        if worker == 0 and kf_clock() > self.next_check:
+        if worker == 0 and not index & self.check_mask and kf_clock() > self.next_check:
             self.check_signals()
             self.next_check = kf_clock() + SIGNAL_INTERVAL
 
