@@ -99,7 +99,7 @@ typedef struct {
     float *lower;    /* out, or NULL: a bound on the distance to every centre not listed */
     int32_t *labels; /* out, or NULL: takes a row's only candidate in place of the list */
     void *tile;      /* scratch for KF_TILE_ROWS * (n_features + 16) floats; if sparse,
-                      * n_slots + 64 takes the place of n_features */
+                      * n_slots + 64 takes the place of n_features. At least KF_TILE_VECTORS. */
 } kf_scan;
 
 /* What the rows of one cluster need to know of the centres' last move. */
@@ -146,7 +146,8 @@ typedef struct {
 
 /* The kernels for one instruction set, one family and one type of centre. */
 typedef struct {
-    /* Writes rows as the other kernels see them: dense, and in the centres' type. */
+    /* Writes rows as the other kernels see them: dense, and in the centres' type. Dense rows may be
+     * a strip of wider ones, and so lie farther apart than their features need. */
     void (*copy_rows)(const kf_rows *, const int32_t *picks, int64_t count, void *out);
     /* NULL unless the rows are sparse. */
     void (*measure_norm)(const void *point, int64_t n_features, kf_norm *out);

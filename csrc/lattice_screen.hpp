@@ -17,11 +17,11 @@ KF_INLINE int64_t lattice_code_size(int64_t n_features) { return (n_features + 7
 
 // Rounds eight features of N rows at a time.
 template <class Real, int N>
-struct LatticeRounder : RowReader<Real, N> {
+struct LatticeReader : RowReader<Real, N> {
     const Real *origin;
     Real factor;
 
-    explicit LatticeRounder(const kf_rows &block)
+    explicit LatticeReader(const kf_rows &block)
         : origin(static_cast<const Real *>(block.origin)),
           factor(block.scale * (lattice_radius / block.radius)) {}
 
@@ -68,14 +68,13 @@ struct LatticeTile {
     }
 
     template <class Real>
-    KF_INLINE void add_rows(const kf_rows &block, LatticeRounder<Real, lanes> rounder,
+    KF_INLINE void add_rows(const kf_rows &block, LatticeReader<Real, lanes> reader,
                             const Lanes &picked) {
-        rounder.read(block, block.n_features, picked.rows);
-        rounder.for_each_eight(
-            block.n_features, [&](int64_t j, auto... count) __attribute__((always_inline)) {
-                add([&](int i)
-                        __attribute__((always_inline)) { return rounder.words(i, j, count...); });
-            });
+        reader.read(block, block.n_features, picked.rows);
+        reader.for_each_eight(block.n_features, [&](int64_t j,
+                                                    auto... count) __attribute__((always_inline)) {
+            add([&](int i) __attribute__((always_inline)) { return reader.words(i, j, count...); });
+        });
     }
 
     KF_INLINE Ints is_inside() const { return seen >> 30 == 0; }
@@ -86,12 +85,12 @@ template <class Real>
 void encode_on_lattice(const kf_rows &given, const int32_t *picks, int32_t count, uint8_t *out) {
     const kf_rows block = given;
     const int64_t d = block.n_features;
-    LatticeRounder<Real, 1> rounder(block);
+    LatticeReader<Real, 1> reader(block);
     for (int32_t i = 0; i < count; ++i) {
         uint8_t *code = out + picks[i] * lattice_code_size(d);
-        rounder.read(block, d, picks + i);
-        rounder.for_each_eight(d, [&](int64_t j, auto... count) __attribute__((always_inline)) {
-            store(code + 2 * j, rounder.words(0, j, count...));
+        reader.read(block, d, picks + i);
+        reader.for_each_eight(d, [&](int64_t j, auto... count) __attribute__((always_inline)) {
+            store(code + 2 * j, reader.words(0, j, count...));
         });
     }
 }
@@ -99,10 +98,10 @@ void encode_on_lattice(const kf_rows &given, const int32_t *picks, int32_t count
 // A centre is half its squared norm and then its words, negated. Returns whether all are inside.
 template <class Real>
 bool pack_on_lattice(const kf_rows &centers, const Lanes &picked, Floats *code) {
-    LatticeRounder<Real, lanes> rounder(centers);
+    LatticeReader<Real, lanes> reader(centers);
     LatticeTile tile{code + 1, 1};
-    rounder.factor = -rounder.factor;
-    tile.add_rows(centers, rounder, picked);
+    reader.factor = -reader.factor;
+    tile.add_rows(centers, reader, picked);
     code[0] = Floats(tile.half_sq_norm());
     return all(tile.is_inside());
 }
@@ -111,7 +110,7 @@ bool pack_on_lattice(const kf_rows &centers, const Lanes &picked, Floats *code) 
 template <class Real>
 struct LatticeScreen {
     kf_rows block;
-    LatticeRounder<Real, lanes> rounder;
+    LatticeReader<Real, lanes> reader;
     const uint8_t *codes;
     const float *centers;
     Floats *tiles;
@@ -124,7 +123,7 @@ struct LatticeScreen {
 
     LatticeScreen(const kf_scan &scan, const kf_panel &panel)
         : block(scan.rows),
-          rounder(block),
+          reader(block),
           codes(scan.codes),
           centers(panel.packed),
           tiles(static_cast<Floats *>(scan.tile)),
@@ -154,7 +153,7 @@ struct LatticeScreen {
             for (int64_t at = 0; at < code_size; at += 16)
                 tile.add([&](int i) { return load<Quad<float>>(rows[i] + at); });
         } else {
-            tile.add_rows(block, rounder, picked);
+            tile.add_rows(block, reader, picked);
         }
         half_sq_norm[v] = tile.half_sq_norm();
         slack[v] = tile.is_inside() ? splat<Floats>(rounding) : splat<Floats>(infinity);

@@ -18,8 +18,8 @@ KF_INLINE Floats norm_above(Floats sq_norm, int64_t n_features) {
 }
 
 // Writes two features to each word of `out`, which may be `tile`. Both have this `stride`.
-KF_INLINE void round_to_shorts(const Floats *tile, int64_t n_features, Floats inverse, Floats *out,
-                               int stride) {
+KF_INLINE void pair_as_shorts(const Floats *tile, int64_t n_features, Floats inverse, Floats *out,
+                              int stride) {
     for (int64_t j = 0; j < n_features; j += 2, tile += 2 * stride, out += stride) {
         Words low = Words(tile[0] * inverse + rounder),
               high = Words(tile[stride] * inverse + rounder);
@@ -60,7 +60,7 @@ KF_INLINE const Floats *pack_shorts(const kf_rows &centers, const Lanes &picked,
     const Floats whole = load_tile<Real, true>(centers, d, picked, tile, 1);
     const Floats rest = set_apart(centers, tile, 1, whole, code + header_words + (d + 1) / 2);
     const Floats norm = norm_above(rest, d);
-    round_to_shorts(tile, d, short_norm / norm, code + header_words, 1);
+    pair_as_shorts(tile, d, short_norm / norm, code + header_words, 1);
     code[step_word] = norm * (1 / short_norm);
     code[residual_word] = length_share * deflate(whole, 0);
     code[sq_norm_word] = rest * (1 - product_share(d)) - code[residual_word];
@@ -96,7 +96,7 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     }
 
     KF_INLINE void finish_rows(int v) {
-        round_to_shorts(this->tile_of(v), this->width(), inverse[v], this->tile_of(v), 2);
+        pair_as_shorts(this->tile_of(v), this->width(), inverse[v], this->tile_of(v), 2);
     }
 
     template <int Vectors, int Centers>

@@ -91,3 +91,10 @@ frame = library.DataFrame({{str(j): X[:, j].astype("if"[j % 2]) for j in range(d
 ballast = np.ones(max(resident("VmHWM") - resident("VmRSS"), 0), np.uint8)  # up to the peak so far
 """
     assert growth(250_000, 64, 2, "model.fit(frame)", prepare=prepare) < 1.7 * 250_000 * 64 * 8
+
+
+@needs_proc
+@pytest.mark.parametrize(("n", "d", "k"), [(8000, 2, 4000), (2016, 4096, 3)])
+def test_silhouettes_on_many_threads_stay_within_the_budget(n, d, k):
+    call = "kf.silhouette_score(X, np.arange(n) % k, n_threads=64)"
+    assert growth(n, d, k, call) < 64 * MB + n * d * 4 / 2 + 64 * n

@@ -21,7 +21,9 @@ def fitted_bits(model):
 
 @pytest.mark.usefixtures("every_isa")
 @pytest.mark.parametrize(("dtype", "weighted"), [(np.float32, True), (np.float64, False)])
-@pytest.mark.parametrize(("n", "d", "k"), [(50_021, 3, 7), (20_003, 17, 70), (5_003, 150, 20)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(50_021, 3, 7), (20_003, 17, 70), (5_003, 150, 20), (1_201, 700, 40)]
+)
 def test_data_that_is_split_between_threads(dtype, weighted, n, d, k):
     X = blobs(n, d, 15, spread=1)[0].astype(dtype)
     weights = np.random.default_rng(0).random(n) if weighted else None

@@ -87,3 +87,8 @@ def test_ctrl_c_stops_a_run_whose_distances_would_not_fit_in_memory():
 def test_errors(X, labels, message):
     with pytest.raises(ValueError, match=message):
         kf.silhouette_score(X, labels)
+
+
+def test_rows_of_one_direction_have_a_cosine_silhouette_of_zero():
+    X = np.arange(1.0, 101)[:, None] * [1, 3, 7]
+    assert not kf.silhouette_samples(X, np.arange(100) % 3, metric="cosine").any()

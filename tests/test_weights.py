@@ -48,3 +48,12 @@ def test_rows_of_weight_zero_are_labelled_but_draw_no_centre(init):
 
 def test_one_number_weighs_every_row():
     assert fit(X, 2.5).inertia_ == pytest.approx(2.5 * fit(X, None).inertia_)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_feature_that_is_zero_throughout_a_cluster_of_equal_rows_has_mean_zero(seed):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.integers(2, size=(200, 2)).astype(float), rng.random(200)
+    with pytest.warns(kf.ConvergenceWarning, match="distinct"):
+        model = kf.BisectingKMeans(5, random_state=seed).fit(X, sample_weight=weights)
+    assert np.array_equal(model.cluster_centers_[model.labels_], X)

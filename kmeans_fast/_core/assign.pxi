@@ -47,8 +47,10 @@ cdef class Assigner:
         self.rows, self.arena, self.k, self.labels, self.costs = rows, arena, k, labels, costs
         if not repeated:
             self.screen = rows.screen_for(k, k, 1, 2, costs != NULL)
+        elif rows.suits_no_bounds(k):
+            self.screen = PLAIN
         else:
-            self.screen = PLAIN if rows.suits_no_bounds(k) else rows.prepare(k, k, 10, 4)
+            self.screen = rows.prepare(k, k, 10, min(k / 4.0, 4))
         cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
         cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
         cdef int64_t n_groups = ceil_div(k, group_size)

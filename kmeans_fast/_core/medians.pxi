@@ -114,10 +114,10 @@ cdef class Medians:
         return 0
 
     cdef void add_up_shard(self, int64_t shard) noexcept nogil:
-        cdef int64_t n = self.rows.n, n_shards = self.sums.n_shards, row
+        cdef int64_t row
         cdef double *totals = self.shard_costs + shard * self.stride
         memset(totals, 0, self.stride * sizeof(double))
-        for row in range(n * shard // n_shards, n * (shard + 1) // n_shards):
+        for row in range(self.sums.first_of(shard), self.sums.first_of(shard + 1)):
             if self.sums.labels[row] >= 0:
                 totals[self.sums.labels[row]] += self.costs[row] * self.rows.weight(row)
 

@@ -59,10 +59,13 @@ cdef class Silhouettes:
         cdef Rows rows = self.rows
         cdef int64_t n = rows.n
         # A wide panel shares the cost of reading each streamed row and its sums.
-        cdef bint is_wide = not rows.is_sparse and rows.d <= 4096 and n >= 1000
+        cdef bint is_wide = not rows.is_sparse and rows.d <= 4096 and self.n_sums <= 512 < n // 2
         self.out, self.width = out, WIDE_PANEL if is_wide else KF_SLAB_CENTERS
         self.n_panels, self.stride = ceil_div(n, self.width), round_up(n, 16) + 8
         cdef int n_threads = min(rows.team.size_for(n * (rows.work + 8) * n / 8), self.n_panels)
+        cdef int64_t room = (12 << 20) + n * rows.row_bytes // 2
+        cdef int64_t own_bytes = self.width * (8 * self.n_sums + 2 * rows.center_bytes)
+        n_threads = n_threads if rows.is_sparse else min(n_threads, max(room // own_bytes, 2))
         cdef int worker
         self.sums = self.arena.doubles(n_threads * self.n_sums * self.width)
         if n * self.n_sums <= MOST_KEPT_SUMS and 400 * self.n_sums < n * (rows.work + 24):
@@ -129,6 +132,8 @@ cdef class Silhouettes:
         if others <= 0 or between == INFINITY or self.rows.is_blank(row):
             return 0
         within = sums[own * self.width] / others
+        if max(between, within) <= self.rows.resolution * self.rows.resolution:
+            return 0
         return (between - within) / max(between, within) if between != within else 0
 
 
