@@ -43,8 +43,9 @@ void label_wide_rows(const kf_rows &given, int32_t n_rows, int32_t k, Labeller<R
     const kf_rows block = given;
     const Real *points = out.centers;
     const int64_t d = block.n_features;
+    // The hardware follows long rows by itself.
     const int64_t ahead = max<int64_t>(4 * block.row_bytes, 2048),
-                  share = 4 * block.row_bytes / ((k + 1) / 2) + 1;
+                  share = block.row_bytes > 4096 ? 0 : 4 * block.row_bytes / k + 1;
     for (int32_t first = 0; first < n_rows; first += 4) {
         const int count = min(n_rows - first, 4);
         const int32_t picks[4] = {first, first + (count > 1), first + min(count - 1, 2),
@@ -53,20 +54,23 @@ void label_wide_rows(const kf_rows &given, int32_t n_rows, int32_t k, Labeller<R
         RowReader<Real, 4> reader;
         reader.read(block, d, picks);
         Quad<Real> least = splat<Quad<Real>>(Real(infinity)), total = {};
-        Mask nearest = {};
-        for (int32_t center = 0; center < k; center += 2, next += share) {
-            const Real *pair[2] = {points + center * d, points + min(center + 1, k - 1) * d};
-            Quad<Real> two[2];
-            // The hardware follows long rows by itself.
-            for (int64_t at = 0; at < share && block.row_bytes <= 4096; at += 64)
-                __builtin_prefetch(next + at);
-            four_costs<Metric, Real, N>(reader, [&](int c, int) { return pair[c]; }, d, two);
-            KF_UNROLL for (int c = 0; c < 2; ++c) {
-                nearest = two[c] < least ? Mask{} + min(center + c, k - 1) : nearest;
-                least = min(two[c], least);
-                total += two[c];
+        Mask nearest = {}, index = {};
+        auto measure = [&](const Real *center, auto size) __attribute__((always_inline)) {
+            constexpr int n_centers = size;
+            Quad<Real> costs[n_centers];
+            KF_KEEP_LOOP for (const char *end = next + size * share; next < end; next += 64)
+                __builtin_prefetch(next);
+            four_costs<Metric, Real, N>(
+                reader, [&](int c, int) { return center + c * d; }, d, costs);
+            KF_UNROLL for (int c = 0; c < n_centers; ++c, index += 1) {
+                nearest = costs[c] < least ? index : nearest;
+                least = min(costs[c], least);
+                total += costs[c];
             }
-        }
+        };
+        const Real *center = points;
+        for (; center + d < points + k * d; center += 2 * d) measure(center, Constant<2>{});
+        if (k % 2) measure(center, Constant<1>{});
         // A centre that is not finite shows in the total.
         out.template write<4>(first, count, least + total * 0, nearest, [&](int p) {
             return reader.is_scaled || !(total[p] < Real(infinity)) ? nullptr : reader.rows[p];
