@@ -198,7 +198,9 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
         if (n_left > size) {
             const int64_t span = picks[size] - picks[0];
             // The hardware keeps up with very narrow rows by itself, unless they are far apart.
-            if (span * screen.row_bytes() > 32 * size || span < 0) {
+            // Asking for a run of very wide ones all at once would only stall.
+            const bool is_wide_run = span == size && screen.row_bytes() > 2048;
+            if ((span * screen.row_bytes() > 32 * size || span < 0) && !is_wide_run) {
                 lookahead.consecutive = span == size;
                 lookahead.next = picks + size;
                 lookahead.end = picks + min<int64_t>(2 * size, n_left);

@@ -90,8 +90,9 @@ cdef class Assigner:
         # and need longer blocks to fill their tiles.
         cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes, n_rounds
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
+        size = max(size - size % KF_TILE_ROWS, KF_TILE_ROWS)
         if self.n_threads > 1:  # in equal shares, as a block that changes hands is slow to follow
-            n_rounds = max(ceil_div(n, self.n_threads * max(size, 1)), 4)
+            n_rounds = max(ceil_div(n, self.n_threads * size), 4)
             size = ceil_div(n, self.n_threads * n_rounds)
         self.block_size = round_up(clamp(size, 1, n), KF_TILE_ROWS)
         self.n_blocks = ceil_div(n, self.block_size)

@@ -69,7 +69,7 @@ cdef class Framed(Source):
         """Centre and scale the frame on a sample of `points`, less its outliers."""
         cdef int64_t n_before = 0, d = self.d, i, j
         # Not by the number of rows, so that `transform` gives a row the same bits in any batch.
-        cdef int64_t n_kept = min(n_points, clamp((1 << 17) // d, 12, FRAME_SAMPLE))
+        cdef int64_t n_kept = min(n_points, clamp((1 << 15) // d, 12, FRAME_SAMPLE))
         cdef const char *sample[FRAME_SAMPLE]
         cdef double[FRAME_SAMPLE] squares
         cdef double *mean = self.frame_sums

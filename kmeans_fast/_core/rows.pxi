@@ -58,14 +58,14 @@ cdef class Rows(Framed):
     cdef inline const uint8_t *codes_from(self, Screen screen, int64_t row) noexcept nogil:
         return self.codes[screen] + row * self.code_size(screen) if self.has_codes(screen) else NULL
 
-    cdef bint can_keep_codes(self, Screen screen, int64_t k) noexcept nogil:
+    cdef bint can_keep_codes(self, Screen screen, int64_t k, int64_t n_passes) noexcept nogil:
         """The lattice's codes save little, and so must leave room for the groups' bounds."""
         if not (self.cacheable and <Screen>self.kernels.coarsest_screen <= screen < N_CODED):
             return False
         cdef int64_t size = self.code_size(screen)
         if screen == KF_LATTICE and self.screen == AUTO:
             size += self.spare_bytes if 4 * size > 3 * self.center_bytes else k // 8
-        return self.codes[screen] != NULL or size < self.spare_bytes
+        return self.codes[screen] != NULL or size < self.spare_bytes and n_passes > 2
 
     cdef double saving(self, Screen screen, double n_centers, bint cached) noexcept nogil:
         """Rough cycles per row that a screen saves over the next that has no codes."""
@@ -83,7 +83,7 @@ cdef class Rows(Framed):
     cdef double net_saving(
         self, Screen screen, int64_t n_centers, int64_t k, int64_t n_passes
     ) noexcept nogil:
-        cdef bint cached = n_passes > 1 and self.can_keep_codes(screen, k)
+        cdef bint cached = n_passes > 1 and self.can_keep_codes(screen, k, n_passes)
         cdef double encoding = 1.5 * self.d / n_passes if cached and not self.codes[screen] else 0
         return self.saving(screen, n_centers, cached) - encoding
 
@@ -124,7 +124,7 @@ cdef class Rows(Framed):
         if self.whole.radius == 0 and self.screen_for(n_centers, k, n_passes, rechecks) < N_CODED:
             self.fit_lattice(NULL, 0, self.screen == KF_LATTICE)
         cdef Screen screen = self.screen_for(n_centers, k, n_passes, rechecks)
-        if self.can_keep_codes(screen, k) and self.codes[screen] == NULL:
+        if self.can_keep_codes(screen, k, n_passes) and self.codes[screen] == NULL:
             self.codes[screen] = <uint8_t *>self.arena.take(self.n, self.code_size(screen))
             self.codes_pending[screen] = True
             self.spare_bytes -= self.code_size(screen)
