@@ -145,6 +145,7 @@ struct ByteScreen : LowerBoundScores {
           share(rounding_share(4 * runs.n_words)) {}
 
     KF_INLINE int64_t center_words() const { return header_words + runs.n_words + runs.count; }
+    KF_INLINE int64_t n_steps() const { return runs.n_words; }
     KF_INLINE int64_t row_bytes() const { return codes ? row_size : block.row_bytes; }
     KF_INLINE const char *row_data() const {
         return static_cast<const char *>(codes ? codes : block.data);
@@ -181,7 +182,8 @@ struct ByteScreen : LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Trickle &trickle,
+                           Floats (&out)[Centers][Vectors]) const {
         const float *words = quad + 4 * header_words;
         const Floats *column = tile_of(vector) + 2 * header_words;
         auto word_of = [&](int c) { return splat<Ints>(load<int32_t>(words + c)); };
@@ -192,6 +194,7 @@ struct ByteScreen : LowerBoundScores {
             const Floats *end = column + 2 * length;
             do {
                 words += 4;
+                trickle.step();
                 for_each<Centers, Vectors>([&](int c, int v) {
                     sums[c][v] = add_products(sums[c][v], Ints(column[v]), word_of(c));
                 });

@@ -18,6 +18,7 @@ struct FloatTiles {
 
     KF_INLINE int64_t width() const { return Features ? Features : block.n_features; }
     KF_INLINE int64_t center_words() const { return width() + 1; }
+    KF_INLINE int64_t n_steps() const { return 0; }  // of the trickle, in each quad
     KF_INLINE int64_t row_bytes() const { return block.row_bytes; }
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
@@ -56,7 +57,8 @@ struct DifferenceScreen : FloatTiles<Real, Features, sizeof(Real) == 8> {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Trickle &,
+                           Floats (&out)[Centers][Vectors]) const {
         const Floats *tile = this->tile_of(vector);
         auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
             for_each<Centers, Vectors>([&](int c, int v) {
@@ -98,7 +100,8 @@ struct ProductScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Trickle &,
+                           Floats (&out)[Centers][Vectors]) const {
         const float *norms = quad + 4 * this->width();
         for_each<Centers, Vectors>(
             [&](int c, int v) { out[c][v] = sq_norm[vector + v] + norms[c]; });

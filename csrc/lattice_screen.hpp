@@ -134,6 +134,7 @@ struct LatticeScreen {
           rounding(1.02f * __builtin_sqrtf(block.n_features) * block.radius / lattice_radius) {}
 
     KF_INLINE int64_t center_words() const { return 1 + n_words; }
+    KF_INLINE int64_t n_steps() const { return n_words - 1; }
     KF_INLINE int64_t row_bytes() const { return codes ? code_size : block.row_bytes; }
     KF_INLINE const char *row_data() const {
         return static_cast<const char *>(codes ? codes : block.data);
@@ -160,7 +161,8 @@ struct LatticeScreen {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Trickle &trickle,
+                           Floats (&out)[Centers][Vectors]) const {
         const Floats *column = tile_of(vector);
         Ints sums[Centers][Vectors];
         auto word = [&](int64_t at) { return splat<Ints>(load<int32_t>(quad + at)); };
@@ -169,6 +171,7 @@ struct LatticeScreen {
         });
         for (const float *end = quad + 4 * n_words; (quad += 4) < end;) {
             column += 2;
+            trickle.step();
             for_each<Centers, Vectors>([&](int c, int v) {
                 sums[c][v] = add_short_products(sums[c][v], Ints(column[v]), word(4 + c));
             });

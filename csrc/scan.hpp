@@ -193,14 +193,21 @@ void scan_with(const kf_scan *given, const kf_panel *given_panel, typename Goal:
                         end,
                         1 + (2 * lanes - 1) / (2 + (panel.count + 3) / 4),
                         false};
+    // Bytes for each step of the integer screens' loops, if they matter and a cache line is enough.
+    const int64_t n_steps = (panel.count + 3) / 4 * screen.n_steps();
+    const int64_t needed = n_steps ? 1 + 2 * lanes * screen.row_bytes() / n_steps : 0;
+    const uintptr_t pace = 8 < needed && needed <= 64 ? needed : 0;
+    lookahead.trickle.next = uintptr_t(screen.row_data());
     for (const int32_t *picks = scan.picks; picks < end && !goal.is_full(); picks += size) {
         const int64_t n_left = end - picks;
         if (n_left > size) {
             const int64_t span = picks[size] - picks[0];
-            // The hardware keeps up with very narrow rows by itself, unless they are far apart.
-            // Asking for a run of very wide ones all at once would only stall.
-            const bool is_wide_run = span == size && screen.row_bytes() > 2048;
-            if ((span * screen.row_bytes() > 32 * size || span < 0) && !is_wide_run) {
+            lookahead.trickle.pace = 0;
+            if (span == size && pace) {
+                lookahead.trickle = {
+                    uintptr_t(screen.row_data() + picks[size] * screen.row_bytes()), pace};
+            } else if (span * screen.row_bytes() > 32 * size || span < 0) {
+                // The hardware keeps up with very narrow rows by itself, unless they are far apart.
                 lookahead.consecutive = span == size;
                 lookahead.next = picks + size;
                 lookahead.end = picks + min<int64_t>(2 * size, n_left);

@@ -23,10 +23,11 @@ KF_INLINE void score_centers(const Screen &screen, int vector, int32_t first, in
     const int64_t stride = 4 * screen.center_words();
     const float *quad = screen.centers + first / 4 * stride;
     int64_t index = 0;
+    Trickle trickle = lookahead.trickle;
     auto take = [&](auto size, int n_real) __attribute__((always_inline)) {
         Floats costs[size][Vectors];
         lookahead.step();
-        screen.template squares<Vectors, size>(vector, quad, costs);
+        screen.template squares<Vectors, size>(vector, quad, trickle, costs);
         visit(index, n_real, costs);
         index += size;
         quad += stride;
@@ -37,6 +38,7 @@ KF_INLINE void score_centers(const Screen &screen, int vector, int32_t first, in
         take(Constant<3>{}, 3);
     else if (count % 4)
         take(Constant<2>{}, count % 4);
+    lookahead.trickle.next = trickle.next;
 }
 
 struct TwoLeast {

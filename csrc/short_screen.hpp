@@ -83,6 +83,7 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
         doubt = residual * (2 * short_norm + residual) + 1;
     }
 
+    KF_INLINE int64_t n_steps() const { return (this->width() + 1) / 2; }
     KF_INLINE int64_t center_words() const { return short_center_words(this->block); }
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
@@ -100,7 +101,8 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int vector, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int vector, const float *quad, Trickle &trickle,
+                           Floats (&out)[Centers][Vectors]) const {
         Ints dots[Centers][Vectors];
         for_each<Centers, Vectors>([&](int c, int v) { dots[c][v] = splat<Ints>(doubt); });
         const float *words = quad + 4 * header_words, *end = words + 4 * ((this->width() + 1) / 2);
@@ -111,6 +113,7 @@ struct ShortScreen : FloatTiles<Real, 0, true>, LowerBoundScores {
                                                 splat<Ints>(load<int32_t>(words + c)));
             });
             column += 2;
+            trickle.step();
         } while ((words += 4) < end);
         for_each<Centers, Vectors>([&](int c, int v) {
             out[c][v] =

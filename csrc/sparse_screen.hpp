@@ -75,6 +75,7 @@ struct SparseScreen : LowerBoundScores {
           dots(static_cast<float *>(scan.tile)) {}
 
     KF_INLINE int64_t center_words() const { return header_words; }
+    KF_INLINE int64_t n_steps() const { return 0; }
     KF_INLINE int64_t row_bytes() const { return 0; }
     KF_INLINE const char *row_data() const { return static_cast<const char *>(block.data); }
 
@@ -113,7 +114,8 @@ struct SparseScreen : LowerBoundScores {
     }
 
     template <int Vectors, int Centers>
-    KF_INLINE void squares(int, const float *quad, Floats (&out)[Centers][Vectors]) const {
+    KF_INLINE void squares(int, const float *quad, Trickle &,
+                           Floats (&out)[Centers][Vectors]) const {
         const float *from = dots + (quad - centers) / header_words - first;
         KF_UNROLL for (int v = 0; v < Vectors; ++v) {
             Floats products[4];

@@ -35,6 +35,15 @@ struct Lanes {
     }
 };
 
+// Asks for a run of rows at the pace of a product loop. Asked for in bursts, they would stall it.
+struct Trickle {
+    uintptr_t next, pace;
+
+    KF_INLINE void step() {
+        if (pace) __builtin_prefetch(reinterpret_cast<const void *>(next += pace));
+    }
+};
+
 // Fetches the next tile's rows a few at a time, while this one is being scored.
 struct Lookahead {
     const char *data;
@@ -42,6 +51,7 @@ struct Lookahead {
     const int32_t *next, *end;
     int per_step;
     bool consecutive;
+    Trickle trickle = {};
 
     KF_INLINE void step() {
         if (__builtin_expect(next >= end, 1)) return;

@@ -96,7 +96,7 @@ cdef class Rows(Framed):
         cost is wanted too.
         """
         cdef Screen screen = KF_SHORTS if self.saving(KF_SHORTS, n_centers, 0) > 0 else KF_PRODUCTS
-        cdef double to_beat = 0
+        cdef double to_beat = 0, per_recheck = max(30, (n_passes == 1) * self.center_bytes / 16.0)
         if self.screen != AUTO:
             screen = self.screen
         elif self.n < 8 or n_centers * n_passes <= 1 or self.n * n_passes * self.work < self.d:
@@ -111,7 +111,7 @@ cdef class Rows(Framed):
             if self.whole.radius >= 0 and self.n * n_passes * n_centers >= 8192:
                 screen, to_beat = KF_LATTICE, self.net_saving(KF_LATTICE, n_centers, k, n_passes)
             if self.d >= 12 and self.n * self.d >= 100_000 and (
-                self.net_saving(KF_BYTES, n_centers, k, n_passes) > to_beat + 30 * rechecks
+                self.net_saving(KF_BYTES, n_centers, k, n_passes) > to_beat + per_recheck * rechecks
             ):
                 screen = KF_BYTES
         return max(screen, <Screen>self.kernels.coarsest_screen)
