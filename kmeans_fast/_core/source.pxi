@@ -80,10 +80,10 @@ cdef class Source:
         if hasattr(self.array, "ends"):  # some rows of a matrix, which share its entries
             starts, ends = self.array.starts, self.array.ends
         else:
-            edges = np.require(self.array.indptr, "i8", "CA")
+            edges = np.require(self.array.indptr, "i8", ["C", "A"])
             starts, ends = edges[:self.n], edges[1:]
-        values = np.require(self.array.data, self.dtype, "CA")
-        columns = np.require(self.array.indices, "i4", "CA")
+        values = np.require(self.array.data, self.dtype, ["C", "A"])
+        columns = np.require(self.array.indices, "i4", ["C", "A"])
         self.entries = values, columns, starts, ends
         self.whole.data, self.whole.columns = address_of(values), <int32_t *>address_of(columns)
         self.whole.starts = <const int64_t *>address_of(starts)
