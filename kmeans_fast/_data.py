@@ -20,7 +20,6 @@ from kmeans_fast._validation import (
     check_width,
     explain_refusal,
     is_mapped,
-    is_ready,
     sum_repeats,
 )
 from kmeans_fast._validation.copying import in_parts
@@ -45,7 +44,8 @@ def rows_and_centers(
 ) -> tuple[_core.Rows, Matrix]:
     """Rows to measure against centres, which take the wider of the two types."""
     X, centers = values, given_centers
-    if not (type(metric) is str and metric == "euclidean" and is_ready(X) and is_ready(centers)):
+    is_euclidean = type(metric) is str and metric == "euclidean"
+    if not (is_euclidean and _core.is_ready(X) and _core.is_ready(centers)):
         X = check_rows(values, partial(thread_count, n_threads))
         check_metric(metric, X)
         centers = check_centers(given_centers, name, metric)
@@ -54,7 +54,7 @@ def rows_and_centers(
     rows = open_rows(
         X, 1 if alone else thread_count(n_threads), None, centers.itemsize == 8, metric
     )
-    return rows, centers if centers.dtype is rows.dtype else centers.astype(rows.dtype)
+    return rows, centers.astype(rows.dtype, copy=False)
 
 
 def open_rows(

@@ -116,6 +116,10 @@ def update(
     sizes : float64 array of shape (n_clusters,)
         Each cluster's total weight, which without weights is its number of rows.
     """
+    if sample_weight is None and out is None:
+        found = _core.update_briefly(X, labels, n_clusters, metric, n_threads)
+        if found is not None:
+            return found
     n_clusters = check_n_clusters(n_clusters)
     rows = rows_to_fit(X, sample_weight, n_threads, metric)
     checked = check_labels(labels, rows.n, n_clusters)

@@ -21,6 +21,7 @@ try:
         convert_rows,
         count_along,
         instruction_set,
+        is_ready,
         keep_nearer,
         level_centers,
         locate_sorted,
@@ -35,6 +36,7 @@ try:
         transform,
         trim_labels,
         update,
+        update_briefly,
         use_instruction_set,
     )
 except ModuleNotFoundError as error:
@@ -64,6 +66,7 @@ __all__ = [
     "convert_rows",
     "count_along",
     "instruction_set",
+    "is_ready",
     "keep_nearer",
     "level_centers",
     "locate_sorted",
@@ -78,6 +81,7 @@ __all__ = [
     "transform",
     "trim_labels",
     "update",
+    "update_briefly",
     "use_instruction_set",
 ]
 

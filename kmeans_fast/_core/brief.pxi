@@ -39,24 +39,6 @@ cdef bint label_briefly(BriefPass *job, int n_threads) noexcept nogil:
     return True
 
 
-cdef int view_matrix(array, dtype, kf_rows *rows, int64_t *n) except -1:
-    """Returns whether the kernels can read `array` as it is."""
-    cdef Py_buffer view
-    if type(array) is not DENSE or array.dtype is not dtype:
-        return False
-    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
-    cdef bint is_ready = (
-        view.ndim == 2 and view.len and <uintptr_t>view.buf % view.itemsize == 0
-        and PyBuffer_IsContiguous(&view, b"C")
-    )
-    if is_ready:
-        memset(rows, 0, sizeof(kf_rows))
-        n[0], rows.data, rows.n_features = view.shape[0], view.buf, view.shape[1]
-        rows.row_bytes = view.shape[1] * view.itemsize
-    PyBuffer_Release(&view)
-    return is_ready
-
-
 def assign_briefly(X, centers, metric, n_threads, count_threads, bint measured):
     """The labels, paired with the costs if `measured`; or None, unless the job is small and plain.
 
@@ -65,15 +47,12 @@ def assign_briefly(X, centers, metric, n_threads, count_threads, bint measured):
     cdef BriefPass job
     cdef kf_rows points
     cdef int64_t k
-    dtype = X.dtype if type(X) is DENSE else None
+    cdef int item = view_matrix(X, &job.rows, &job.n)
     if not (
-        (dtype is FLOAT64 or dtype is FLOAT32) and type(metric) is str and metric == "euclidean"
-        and (n_threads is None or type(n_threads) is int and n_threads > 0)
-        and view_matrix(X, dtype, &job.rows, &job.n) and view_matrix(centers, dtype, &points, &k)
+        item and are_usual(metric, n_threads) and view_matrix(centers, &points, &k) == item
         and points.n_features == job.rows.n_features
     ):
         return None
-    cdef int item = 8 if dtype is FLOAT64 else 4
     cdef double cycles = job.n * direct_cycles(points.n_features, item, k)
     if cycles > BRIEF_WORK or not suits_direct_pass(job.n, points.n_features, item, k, measured):
         return None

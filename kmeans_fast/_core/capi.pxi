@@ -89,18 +89,6 @@ cdef class Workspace:
         return self.status()
 
 
-cdef inline bint is_array(const void *data, int64_t least_count, int item_size) noexcept nogil:
-    return (data != NULL or least_count == 0) and <uintptr_t>data % item_size == 0
-
-
-cdef bint are_labels(const int32_t *labels, int64_t count, uint32_t k) noexcept nogil:
-    cdef bint outside = False
-    cdef int64_t i
-    for i in range(count):
-        outside |= <uint32_t>labels[i] >= k
-    return not outside
-
-
 cdef bint are_weights(const double *weights, int64_t count) noexcept nogil:
     cdef bint any_large_enough = False
     cdef int64_t i

@@ -122,3 +122,29 @@ def update(Rows rows, labels, centers, sizes):
     else:
         with nogil:
             update_afresh(updater, size_data)
+
+
+def update_briefly(X, labels, k, metric, n_threads):
+    """The centres and sizes; or None, unless the job is plain and too small for a second thread.
+
+    Nothing need be checked: whatever is wrong gives None.
+    """
+    cdef kf_rows view
+    cdef int64_t n
+    if not (
+        view_matrix(X, &view, &n) and are_usual(metric, n_threads) and type(k) is int and 0 < k <= n
+        and n * (view.n_features + 16) < BRIEF_WORK / 2 and type(labels) is DENSE
+    ):
+        return None
+    cdef Rows rows = Rows.__new__(Rows)
+    rows.open(X, 1, None, False, "euclidean")
+    cdef int32_t *own = rows.arena.ints(n)
+    if not copy_labels(labels, n, k, own):
+        return None
+    centers, sizes = empty_array((k, rows.d), rows.dtype), empty_array(k)
+    cdef Updater updater = Updater.create(
+        Sums.create(rows, k, own, NULL), <char *>address_of(centers)
+    )
+    rows.team.silent, rows.team.next_check = True, INFINITY
+    update_afresh(updater, <double *>address_of(sizes))
+    return None if rows.team.stopped.load() else (centers, sizes)

@@ -16,7 +16,6 @@ from kmeans_fast._validation.arrays import (
     check_weights,
     check_width,
     is_mapped,
-    is_ready,
     number_labels,
 )
 from kmeans_fast._validation.frames import check_columns, check_names, column_names, is_dask
@@ -63,7 +62,6 @@ __all__ = [
     "explain_refusal",
     "is_dask",
     "is_mapped",
-    "is_ready",
     "is_sparse",
     "number_labels",
     "sum_repeats",

@@ -25,17 +25,9 @@ WEIGHT_RANGE = 1e-100, 1e100
 KIND_NAMES = {"c": "complex numbers", "M": "dates", "m": "durations", "V": "records"}
 
 
-def is_ready(values: Any) -> bool:
-    """The common case, which needs no other check and is worth telling quickly."""
-    if type(values) is not np.ndarray or values.ndim != 2 or not values.size:
-        return False
-    dtype, flags = values.dtype, values.flags
-    return dtype in (FLOAT64, FLOAT32) and flags.c_contiguous and flags.aligned
-
-
 def check_rows(values: Any, count_threads: CountThreads = one_thread) -> Stored:
     """X as the kernels read it, which is `values` itself if they can read that."""
-    if is_ready(values):
+    if _core.is_ready(values):
         return values
     if is_sparse(values):
         return check_sparse(values, "X")
@@ -43,7 +35,7 @@ def check_rows(values: Any, count_threads: CountThreads = one_thread) -> Stored:
     check_shape(array, values, "X")
     if array.itemsize < 4 and array.dtype in NARROW_TYPES:
         return np.require(array, requirements=["C", "A"])
-    if array.dtype.kind in "biuf" and array.itemsize <= 8 and not is_ready(array):
+    if array.dtype.kind in "biuf" and array.itemsize <= 8 and not _core.is_ready(array):
         converted = np.empty(array.shape, float_type(array.dtype))
         copy_rows(array, converted, count_threads)
         return converted
@@ -124,7 +116,7 @@ def to_array(values: Any, name: str, count_threads: CountThreads = one_thread) -
 
 def to_floats(array: NDArray[Any], name: str) -> Matrix:
     dtype, flags = array.dtype, array.flags
-    if (dtype is FLOAT64 or dtype is FLOAT32) and flags.c_contiguous and flags.aligned:
+    if dtype in (FLOAT64, FLOAT32) and flags.c_contiguous and flags.aligned:
         return array
     if dtype.kind in KIND_NAMES:
         raise ValueError(
