@@ -190,9 +190,12 @@ class Model:
         model.n_threads = 1 if self.n_threads is None else self.n_threads  # Dask has the threads
         return model, lazy
 
-    def _centers_for(self, X: Data) -> Matrix:
+    def _check_fitted(self) -> None:
         if not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _centers_for(self, X: Data) -> Matrix:
+        self._check_fitted()
         check_columns(X, getattr(self, "feature_names_in_", None))
         return self.cluster_centers_
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from kmeans_fast._config import __version__
-from kmeans_fast._exceptions import NotFittedError
 from kmeans_fast._files import replacing
 from kmeans_fast._model import Model
 
@@ -50,7 +49,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     name = os.fspath(path)
     with open(path, "rb") as file:
         try:
-            document = json.load(file)
+            document = json.loads(data := file.read())
         except (ValueError, RecursionError) as error:
             raise _damaged(name, f"it is not JSON: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -64,9 +63,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     if version != VERSION:
         raise _damaged(name, f"its format version is {version!r}")
     try:
-        if document["sha256"] != _digest(_canonical(document["model"])):
+        body = data.decode("latin-1").partition('"model": ')[2].rpartition("}")[0]
+        stored, digest = document["model"], document["sha256"]
+        if digest != _digest(_unfolded(body)) and digest != _digest(_canonical(stored)):
             raise ValueError("its contents do not match its checksum")
-        model = _decode(document["model"])
+        model = _decode(stored)
         if not isinstance(model, Model) or model.cluster_centers_.ndim != 2:
             raise ValueError("it holds no fitted model")
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
@@ -78,11 +79,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 def dumps(model: Model) -> bytes:
     if not isinstance(model, Model):
         raise TypeError(f"model is a {type(model).__name__}. Call save(model, path).")
-    if not hasattr(model, "cluster_centers_"):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    body, canonical = _lay_out(_encode(model), depth=2, indent="\n  ")
+    model._check_fitted()
+    body = _lay_out(_encode(model), depth=2, indent="\n  ")
     head = {"format": FORMAT, "format_version": VERSION, "written_by": __version__}
-    head["sha256"] = _digest(canonical)
+    head["sha256"] = _digest(_unfolded(body))
     lines = "".join(f'  "{key}": {_canonical(value)},\n' for key, value in head.items())
     return f'{{\n{lines}  "model": {body}\n}}\n'.encode()
 
@@ -95,23 +95,24 @@ def _digest(canonical: str) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def _lay_out(value: object, depth: int, indent: str) -> tuple[str, str]:
-    """The text with a line for each attribute, and the canonical text from the same digits.
-
-    The `indent` of `json` would give each number a line.
-    """
+def _lay_out(value: object, depth: int, indent: str) -> str:
+    """The canonical text, with a line for each attribute. `json` would give each number one."""
     if not (depth and value and isinstance(value, dict)):
-        return (text := _canonical(value)), text
+        return _canonical(value)
     inner = indent + "  "
-    texts = {key: _lay_out(item, depth - 1, inner) for key, item in value.items()}
-    lines = ",".join(f"{inner}{_canonical(key)}: {texts[key][0]}" for key in texts)
-    items = ", ".join(f"{_canonical(key)}: {texts[key][1]}" for key in sorted(texts))
-    return f"{{{lines}{indent}}}", f"{{{items}}}"
+    texts = {key: _lay_out(value[key], depth - 1, inner) for key in sorted(value)}
+    lines = (f"{inner}{_canonical(key)}: {text}" for key, text in texts.items())
+    return f"{{{','.join(lines)}{indent}}}"
+
+
+def _unfolded(text: str) -> str:
+    """The canonical text back from that layout, as writing the numbers again takes far longer."""
+    return "".join(line.lstrip() + " " * line.endswith(",") for line in text.split("\n"))
 
 
 def _encode(value: Any) -> Any:
     """JSON's own types stand for themselves, and an object's `type` says what else it is."""
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+    if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind in "biuf":
         plain = value.astype(np.float64) if value.dtype.itemsize > 8 else value
         items = plain.ravel().tolist()
         items = items if np.isfinite(value).all() else [*map(_encode, items)]
@@ -171,7 +172,7 @@ def _decode(value: Any) -> Any:
             if (dtype := np.dtype(value["dtype"])).kind not in "biufO":
                 raise ValueError(f"it has an array of {value['dtype']}")
             items = value["values"]
-            is_plain = dtype.kind != "O" and dict not in set(map(type, items))
+            is_plain = dtype.kind in "biu" or (dtype.kind == "f" and dict not in map(type, items))
             array = np.array(items if is_plain else _decode(items), dtype).reshape(value["shape"])
             return array if kind == "array" else array[()]
         case "tuple":

@@ -1,5 +1,6 @@
 """kf.save and kf.load."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -119,6 +120,17 @@ def test_a_bad_file_gets_a_clear_error(path, damage, message):
     path.write_text(damage(path.read_text()))
     with pytest.raises(ValueError, match=f"model.json.*{message}"):
         kf.load(path)
+
+
+@pytest.mark.parametrize("layout", [{"indent": 4}, {"separators": (",", ":")}])
+def test_the_checksum_is_the_documented_one_in_any_layout(path, layout):
+    model = kf.TableKMeans(3).fit(FRAME.rename(columns={"age": ' "model": é,\n }'}))
+    kf.save(model, path)
+    document = json.loads(path.read_text())
+    canonical = json.dumps(document["model"], sort_keys=True)
+    assert document["sha256"] == hashlib.sha256(canonical.encode()).hexdigest()
+    path.write_text(json.dumps(document, **layout), "utf-16", newline="\r\n")
+    assert_identical(kf.load(path), model)
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
