@@ -49,6 +49,7 @@ TABLES: dict[str, Callable[[Any], Any]] = {
     "decimals": lambda frame: frame.round(4),
     "integers": lambda frame: (frame * 10).astype(int),
     "short integers": lambda frame: ((frame - 60).abs() * 1.5).astype(int),
+    "digits": lambda frame: ((frame - 55) / 10).clip(0, 9).astype(int),
     "full precision": lambda frame: frame,
     "customers": customers,
 }

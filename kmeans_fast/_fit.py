@@ -51,18 +51,21 @@ class Solution(NamedTuple):
 
 
 Job = Callable[[AnyRows], Solution]
+Search = Callable[[AnyRows, int, list[Run], Options], Solution]
 WCSS = attrgetter("wcss")
 
 
-def fit(rows: AnyRows, k: int, options: Options) -> Solution:
+def fit(rows: AnyRows, k: int, options: Options, search: Search | None = None) -> Solution:
+    """`search` takes the place of `best_of`."""
+    search = search or best_of
     check_enough(k, rows)
     runs, given = draw_runs(rows, k, options)
     with guard(rows, given):
         if options.verbose:
             with Progress(True) as progress:
-                best = best_of(rows, k, runs, options._replace(show=progress.show))
+                best = search(rows, k, runs, options._replace(show=progress.show))
         else:
-            best = best_of(rows, k, runs, options)
+            best = search(rows, k, runs, options)
         refuse_underflow(rows, best)
     return best
 
@@ -145,14 +148,14 @@ def side_by_side(rows: _core.Rows, jobs: list[Job]) -> Iterator[Solution]:
         yield from (wave.pop(index) for index in range(count))
 
 
-def solve(rows: AnyRows, k: int, run: Run, options: Options) -> Solution:
+def solve(rows: AnyRows, k: int, run: Run, options: Options, polish: bool = False) -> Solution:
     centers = run.start(rows)  # before the engine, so that their buffers are not held together
     engine = open_engine(rows, k)
     engine.start(centers)
     report = partial(show_iteration, options) if options.verbose else None
     engine.lloyd(options.max_iter, options.tol, report)
     n_iter = engine.n_iter
-    refine(engine, options, run.search_seed)
+    refine(engine, options, run.search_seed, polish=polish)
     return read_solution(engine, n_iter if engine.converged else options.max_iter)
 
 

@@ -8,6 +8,7 @@ from customers import NUMERIC, SIZES, customers
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster, preprocessing
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 
 import kmeans_fast as kf
 
@@ -174,6 +175,46 @@ def test_trimmed_rows_and_other_metrics(metric):
     groups = frame.groupby(model.labels_)[NUMERIC]
     expected = groups.median() if metric == "manhattan" else groups.mean()
     assert_allclose(model.profile()[NUMERIC], expected.drop(-1))
+
+
+def test_rows_that_tie_at_the_trimming_limit_count_in_every_figure():
+    frame = pd.DataFrame({"x": [0.0] * 10 + [-1, 1] * 5 + [50], "w": 2.0})
+    model = kf.TableKMeans(1, trim=0.25, scale=None, weight="w").fit(frame)
+    kept, center = frame.x[model.labels_ == 0], model.cluster_centers_[0, 0]
+    assert_array_equal(model.predict(frame), model.labels_)
+    assert (model.cluster_sizes_[0], model.cluster_weights_[0], len(kept)) == (20, 40, 20)
+    assert model.inertia_ == pytest.approx(2 * ((kept - center) ** 2).sum())
+
+
+@pytest.mark.parametrize(("k", "optimum"), [(3, 78.8514414261460), (5, 46.4461820512821)])
+def test_restarts_reach_the_iris_optima_at_any_thread_count(k, optimum):
+    frame = pd.concat([load_iris(as_frame=True).data] * 4)  # large enough to run side by side
+    for seed in range(5):
+        one, three = (
+            kf.TableKMeans(k, scale=None, random_state=seed, n_threads=n).fit(frame) for n in (1, 3)
+        )
+        assert one.inertia_ == pytest.approx(4 * optimum, rel=1e-3)
+        assert one.cluster_centers_.tobytes() == three.cluster_centers_.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "n_starts"),
+    [
+        (FRAME, {}, 4),
+        (FRAME, {"n_init": 9}, 9),
+        (pd.DataFrame(RANDOM.random((300, 30))), {}, 16),
+        (pd.DataFrame(RANDOM.random((300, 30))), {"refine": None}, 50),
+    ],
+)
+def test_restarts_stop_once_the_best_result_repeats(frame, options, n_starts, capsys):
+    kf.TableKMeans(3, verbose=1, **options).fit(frame)
+    assert capsys.readouterr().out.count("Start ") == n_starts
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(kf.ConvergenceWarning) as caught:
+        kf.TableKMeans(9, max_iter=1).fit(FRAME)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,24 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kmeans_fast import _core
+from kmeans_fast._data import keep_only, rows_to_fit
 from kmeans_fast._elbow import Sweep, elbow
+from kmeans_fast._engines import assigned
 from kmeans_fast._estimator import KMeans
-from kmeans_fast._exceptions import NotFittedError
+from kmeans_fast._fit import Solution, fit, read_solution, warn_if_unfinished
 from kmeans_fast._model import Model, defaults_of
+from kmeans_fast._options import REFINED, check_options
 from kmeans_fast._steps import nearest_centers, update
 from kmeans_fast._types import Init, Labels, Matrix, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_choice, check_n_clusters, check_weights
 from kmeans_fast.tables._frames import frame_of, table_of
 from kmeans_fast.tables._preparation import Feature, Prepared, prepare_again, prepare_to_fit
 from kmeans_fast.tables._report import SCALES, Report
+from kmeans_fast.tables._restarts import MOST_RESTARTS, RESTART_VALUES, until_repeated
 from kmeans_fast.tables._table import Table, unused_name
 
 NO_LABEL = -1
-# Restarts cost a small table little, and its few rows leave it many local minima.
-MOST_RESTARTS, RESTART_VALUES = 50, 500_000
 Names = Iterable[object] | str | None
 
 
@@ -50,7 +53,7 @@ class TableKMeans(Model):
     na_values : list, optional
         More words or numbers that mean "missing".
     n_init : int or "auto"
-        ``"auto"`` restarts a small table up to 50 times.
+        ``"auto"`` restarts a small table until the best result repeats, up to 50 times.
     trim : float
         The share of rows to set aside as outliers, with label -1. `predict` does the same to any
         row that is farther from its centre than every row that the fit kept.
@@ -126,10 +129,10 @@ class TableKMeans(Model):
     def transform(self, X: Any) -> Matrix:
         """Each prepared row's distance to each centre; NaN for a row that is left out."""
         prepared = self._prepare_again(self._table(X))
-        distances = np.full((len(prepared.kept), len(self._numbers)), np.nan)
+        distances = np.empty((len(prepared.X), len(self._numbers)))
         if len(prepared.X):
-            distances[np.ix_(prepared.kept, self._numbers)] = self._kmeans.transform(prepared.X)
-        return distances
+            distances[:, self._numbers] = self._kmeans.transform(prepared.X)
+        return prepared.for_every_row(distances, np.nan)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the WCSS of the prepared rows that are not left out."""
@@ -141,10 +144,8 @@ class TableKMeans(Model):
     def outlier_scores(self, X: Any) -> Vector:
         """`KMeans.outlier_scores` of the prepared rows; NaN for a row that is left out."""
         prepared = self._prepare_again(self._table(X))
-        scores = np.full(len(prepared.kept), np.nan)
-        if len(prepared.X):
-            scores[prepared.kept] = self._kmeans.outlier_scores(prepared.X)
-        return scores
+        scores = self._kmeans.outlier_scores(prepared.X) if len(prepared.X) else np.empty(0)
+        return prepared.for_every_row(scores, np.nan)
 
     def profile(self) -> Any:
         """A frame with a row for each cluster: its size, and its centre in the columns' units.
@@ -199,11 +200,11 @@ class TableKMeans(Model):
         scale, dtype = self.report_.scale, self.cluster_centers_.dtype
         return prepare_again(table, self._features, scale, dtype, weight, weights)
 
-    def _options(self, prepared: Prepared, most_restarts: int = MOST_RESTARTS) -> dict[str, Any]:
-        shared = defaults_of(KMeans).keys() - {"n_clusters"}
-        options = {name: value for name, value in self.get_params().items() if name in shared}
+    def _options(self, prepared: Prepared, most_restarts: int) -> dict[str, Any]:
+        """For `KMeans`."""
+        options = {name: getattr(self, name) for name in SHARED_OPTIONS}
         restarts = min(RESTART_VALUES // prepared.X.size, most_restarts)
-        usual = 1 if str(self.init).endswith("k-means++") else 10
+        usual = 1 if isinstance(self.init, str) and self.init.endswith(REFINED) else 10
         if self.n_init == "auto" and self.refine != "deep" and restarts > usual:
             options["n_init"] = restarts
         return options
@@ -219,13 +220,15 @@ class TableKMeans(Model):
                 f"n_clusters is {k}, but the table has only {len(X)} usable rows. "
                 f"Ask for at most {len(X)} clusters."
             )
-        kmeans = KMeans(k, **self._options(prepared)).fit(X, sample_weight=prepared.weights)
-        labels = vars(kmeans).pop("labels_")
-        self._kmeans, self._most_cost = kmeans, np.inf
-        if kmeans.trim:  # one rule for old rows and new, even where they tie at the limit
-            self._most_cost = float(self._nearest(X)[1][labels >= 0].max())
-            labels = self._nearest(X)[0]
-            kmeans.cluster_sizes_ = np.bincount(labels[labels >= 0], minlength=k)
+        kmeans = KMeans(k, **self._options(prepared, MOST_RESTARTS))
+        options = check_options(kmeans)
+        rows = rows_to_fit(X, prepared.weights, self.n_threads, self.metric, self.trim)
+        solution = fit(rows, k, options, None if kmeans.n_init == self.n_init else until_repeated)
+        self._most_cost = np.inf
+        if rows.trim:
+            solution, self._most_cost = _keep_ties(rows, solution)
+        labels = vars(kmeans._adopt(solution, None)).pop("labels_")
+        self._kmeans = kmeans
         order = np.lexsort((*kmeans.cluster_centers_.T[::-1], -kmeans.cluster_sizes_))
         # The inner model keeps its own order, so that predict breaks ties as the fit did.
         self._numbers = np.argsort(order).astype(np.int32)
@@ -239,23 +242,21 @@ class TableKMeans(Model):
             setattr(self, name, getattr(kmeans, name))
         names = [name for feature in self._features for name in feature.names]
         self.feature_names_in_ = np.array(names, dtype=object)
+        warn_if_unfinished(solution, options, stacklevel=4)
         return self
 
-    def _nearest(self, X: Matrix) -> tuple[Labels, Vector]:
-        rows, centers = self._kmeans._open(X)
-        with Guard(rows.array, centers):
-            labels, costs = nearest_centers(rows, centers)
-        labels[costs > self._most_cost] = NO_LABEL
-        return labels, costs
-
     def _label(self, prepared: Prepared) -> Labels:
-        labels = self._nearest(prepared.X)[0] if len(prepared.X) else np.empty(0, np.int32)
+        labels = np.empty(0, np.int32)
+        if len(prepared.X):
+            rows, centers = self._kmeans._open(prepared.X)
+            with Guard(rows.array, centers):
+                labels, costs = nearest_centers(rows, centers)
+            labels[costs > self._most_cost] = NO_LABEL
         return self._spread(labels, prepared)
 
     def _spread(self, labels: Labels, prepared: Prepared) -> Labels:
-        spread = np.full(len(prepared.kept), NO_LABEL, np.int32)
-        spread[prepared.kept] = np.append(self._numbers, np.int32(NO_LABEL))[labels]
-        return spread
+        numbers = np.append(self._numbers, np.int32(NO_LABEL)).take(labels)
+        return prepared.for_every_row(numbers, NO_LABEL)
 
     def _centers_in_units(self) -> Matrix:
         owners = [feature for feature in self._features for _ in feature.names]
@@ -270,9 +271,27 @@ class TableKMeans(Model):
             profile[unused_name(name, profile)] = values
         return profile
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError("This TableKMeans is not fitted yet. Call fit first.")
+
+SHARED_OPTIONS = defaults_of(KMeans).keys() & defaults_of(TableKMeans).keys() - {"n_clusters"}
+
+
+def _keep_ties(rows: _core.Rows, solution: Solution) -> tuple[Solution, float]:
+    """The solution with every row that costs no more than one it kept, and that cost.
+
+    One rule then serves old rows and new, even where they tie at the limit.
+    """
+    labels, costs = nearest_centers(rows, solution.centers)
+    most_cost = float(costs[solution.labels >= 0].max())
+    labels[costs > most_cost] = NO_LABEL
+    if not np.array_equal(labels, solution.labels):
+        kept = read_solution(assigned(keep_only(rows, labels >= 0), solution.centers), 0)
+        solution = kept._replace(
+            labels=labels,
+            sizes=np.bincount(labels[labels >= 0], minlength=len(kept.centers)),
+            n_iter=solution.n_iter,
+            converged=solution.converged,
+        )
+    return solution, most_cost
 
 
 def _middles(kmeans: KMeans, prepared: Prepared, labels: Labels) -> Matrix:

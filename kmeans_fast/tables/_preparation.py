@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from kmeans_fast._types import Matrix, Vector
+from kmeans_fast._validation.copying import copy_rows, one_thread
 from kmeans_fast.tables._report import Report
 from kmeans_fast.tables._selection import may_be_codes, reason_to_skip
-from kmeans_fast.tables._table import Column, Table
+from kmeans_fast.tables._table import Column, Table, extent
 
 MOST_CATEGORIES = 200
 BLOCK_VALUES = 1 << 17  # columns are turned into rows in blocks that stay in the cache
@@ -70,6 +72,14 @@ class Prepared(NamedTuple):
     features: list[Feature]
     report: Report
 
+    def for_every_row(self, results: NDArray[Any], lacking: float) -> NDArray[Any]:
+        """From a result for each row of X to one for each row of the table."""
+        if len(results) == len(self.kept):
+            return results
+        spread = np.full((len(self.kept), *results.shape[1:]), lacking, results.dtype)
+        spread[self.kept] = results
+        return spread
+
 
 def prepare_to_fit(
     table: Table,
@@ -97,13 +107,13 @@ def prepare_to_fit(
             f"Every row has a missing value in one of {', '.join(map(repr, report.missing))}. "
             f"Fill them with {table.spell('missing', 'median')}, or use fewer columns."
         )
-    rows = slice(None) if kept.all() else kept
+    rows = kept if report.missing else slice(None)
     if weights is not None and not weights.any():
         raise ValueError("Every row that is used has a weight of 0. Give some a positive weight.")
     for feature, values in zip(features, data, strict=True):
         if feature.categories is None:
-            _learn_scale(feature, values[rows], scale, weights)
-            if may_be_codes(values[rows]):
+            _learn_scale(feature, used := values[rows], scale, weights)
+            if may_be_codes(used):
                 report.possible_codes.append(feature.name)
     is_large = table.n_rows * sum(len(feature.names) for feature in features) > MOST_DOUBLES
     dtype = np.float32 if scale and is_large else np.float64
@@ -176,7 +186,7 @@ def _read_to_fit(table: Table, column: Column, is_category: bool) -> tuple[Featu
                 f"Column {name!r} has {len(categories):,} categories, and the limit is "
                 f"{MOST_CATEGORIES}. Group them, or leave the column out."
             )
-        feature = Feature(name, categories)
+        feature, is_blank = Feature(name, categories), not categories
     elif column.kind == "date" or table.share_of_numbers(column) < 0.5:
         raise ValueError(
             f"Column {name!r} holds text or dates, such as {str(column.cells(slice(1))[0])[:60]!r}"
@@ -185,8 +195,9 @@ def _read_to_fit(table: Table, column: Column, is_category: bool) -> tuple[Featu
         )
     else:
         values = table.numbers(column, f", or skip the column with {exclude}")
-        feature = Feature(name, decimal=table.read(column).decimal)
-    if feature.gaps(values).all():
+        reading = table.read(column)
+        feature, is_blank = Feature(name, decimal=reading.decimal), not reading.n_known
+    if is_blank:
         raise ValueError(f"Column {name!r} is blank in every row. Leave it out with {exclude}.")
     return feature, values
 
@@ -235,7 +246,7 @@ def _learn_scale(
         return
     feature.log = scale == "log"
     values = feature.bend(values).astype(np.float64, copy=False)
-    least, most = float(values.min()), float(values.max())
+    least, most = extent(values)
     with np.errstate(over="ignore", invalid="ignore"):
         if scale == "minmax" or least == most:
             offset, spread = least, most - least
@@ -244,11 +255,11 @@ def _learn_scale(
             spread = (high - low) or most - least
         else:
             offset = _mean(values, weights)
-            shares = values - offset
-            shares /= most - least  # so that their squares neither overflow nor vanish
-            variance = _mean(np.square(shares, out=shares), weights)
-            spread = (most - least) * np.sqrt(variance)
-    if not np.isfinite(spread):
+            gaps, unit = values - offset, 1.0
+            if not 1e-50 < most - least < 1e50:  # their squares could overflow or vanish
+                gaps /= (unit := most - least)
+            spread = unit * math.sqrt(_mean(np.square(gaps, out=gaps), weights))
+    if not math.isfinite(spread):
         raise ValueError(
             f"Column {feature.name!r} reaches {max(most, -least):g}, which is too large to scale. "
             "Divide it by a power of ten."
@@ -282,7 +293,7 @@ def _matrix(
         block = np.empty((edges[-1], len(wanted := kept[rows])))
         for place, (feature, values) in enumerate(zip(features, data, strict=True)):
             feature.encode(values[rows], block[edges[place] : edges[place + 1]])
-        block = block if wanted.all() else block[:, wanted]
-        X[done : done + block.shape[1]] = block.T
+        block = block.compress(wanted, axis=1) if report.n_left_out else block
+        copy_rows(block.T, X[done : done + block.shape[1]], one_thread)
         done += block.shape[1]
     return X

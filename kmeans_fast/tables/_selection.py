@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_fast.tables._cells import DATE, PADDED, fold
-from kmeans_fast.tables._table import Column, Table
+from kmeans_fast.tables._table import Column, Table, extent
 
 MOST_BLANK = 0.2
 FEW_VALUES = 10
@@ -32,7 +32,6 @@ LABEL_NAME = re.compile(r"cluster( \d+)?")
 
 def reason_to_skip(table: Table, column: Column) -> str | None:
     """None for a column of quantities, even one with stray words, which must then be settled."""
-    words = words_of(column.name)
     if column.kind:
         return column.kind
     if column.values is None:
@@ -44,11 +43,12 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
         padded = {len(text.strip()) for text in filled if PADDED.fullmatch(text)}
         if any(width > 2 and widths.count(width) >= 0.9 * len(widths) for width in padded):
             return "id"
-    values, strays, _ = table.read(column)
-    known = known_values(values)
+    reading = table.read(column)
+    known, strays = reading.known, reading.strays
     if table.n_rows - len(known) - len(strays) > MOST_BLANK * table.n_rows:
         return "blank"
     if len(known) and _are_whole(known):
+        words = words_of(column.name)
         if LABEL_NAME.fullmatch(words):
             return "label"
         if _are_dates(known, words):
@@ -62,24 +62,19 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
         ):
             return "id"
     # Scaling would make much of 0.1 + 0.2 beside 0.3.
-    is_constant = not len(strays) and math.isclose(known.min(), known.max(), rel_tol=1e-15)
+    is_constant = not len(strays) and math.isclose(reading.least, reading.most, rel_tol=1e-15)
     return "constant" if is_constant else None
 
 
 def may_be_codes(values: NDArray[Any]) -> bool:
-    """Whole numbers with only a few values, which repeat."""
-    if len({value for value in values[:32].tolist() if not math.isnan(value)}) > FEW_VALUES:
+    """Whole numbers with only a few values, which repeat. None is missing."""
+    if len({*values[:32].tolist()}) > FEW_VALUES:
         return False
-    for some in (known_values(values[:1000]), values):
+    for some in (values[:1000], values):
         distinct = np.unique(some)
         if len(distinct) > FEW_VALUES or not _are_whole(distinct):
             return False
     return 2 * len(distinct) <= len(values)
-
-
-def known_values(values: NDArray[Any]) -> NDArray[Any]:
-    gaps = np.isnan(values)
-    return values[~gaps] if gaps.any() else values
 
 
 def words_of(name: str) -> str:
@@ -87,15 +82,17 @@ def words_of(name: str) -> str:
 
 
 def _are_whole(values: NDArray[Any]) -> bool:
-    return values.dtype.kind != "f" or all(
-        (some == np.rint(some)).all() for some in (values[:100], values)
+    """The first values settle it for most columns."""
+    return values.dtype.kind != "f" or (
+        all(value % 1 == 0 for value in values[:16].tolist())
+        and bool((values == np.rint(values)).all())
     )
 
 
 def _are_dates(values: NDArray[Any], words: str) -> bool:
     """Written as 20240131, or named as dates and counted in a spreadsheet's days or in seconds."""
-    least = float(values.min())
-    if least >= 1900_01_01 and values.max() <= 2100_12_31:
+    least, most = extent(values)
+    if least >= 1900_01_01 and most <= 2100_12_31:
         month, day = np.divmod(values % 10_000, 100)
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
             return True
@@ -106,7 +103,7 @@ def _are_serial(values: NDArray[Any], words: str, is_first: bool) -> bool:
     """No value repeats, where a quantity's would, or the name, order or length is an id's."""
     if AMOUNT_NAME.search(words):
         return False
-    n, least, most = len(values), float(values.min()), float(values.max())
+    n, (least, most) = len(values), extent(values)
     span = most - least + 1
     counts = span == n and (np.diff(values) == 1).all()
     # Of 50 values drawn from 150, two are equal 9,999 times in 10,000.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +25,24 @@ UNNAMED = re.compile(r"\s*|Unnamed: [\d.]+|\.\.\.\d+")
 class Reading(NamedTuple):
     values: NDArray[Any]  # NaN at blanks and at strays
     strays: Indices  # the rows that hold neither a blank nor a finite number
-    decimal: str | None = None  # the mark, if one was needed
+    decimal: str | None  # the mark, if one was needed
+    n_known: int
+    least: float  # NaN if none is known
+    most: float
+
+    @property
+    def known(self) -> NDArray[Any]:
+        return self.values if self.n_known == len(self.values) else known_values(self.values)
+
+
+def known_values(values: NDArray[Any]) -> NDArray[Any]:
+    known: NDArray[Any] = values[~np.isnan(values)]
+    return known
+
+
+def extent(values: NDArray[Any]) -> tuple[float, float]:
+    """The least and the most; NaN if any is. On few values `min` and `max` take far longer."""
+    return float(values[values.argmin()]), float(values[values.argmax()])
 
 
 @dataclass(eq=False)
@@ -106,14 +124,18 @@ class Table:
                 values, decimal = self._parse(column, usual_decimal)
             if self.sentinels:
                 values = np.where(np.isin(values, self.sentinels), np.nan, values)
-            if len(strays := np.flatnonzero(np.isinf(values))):
-                values = np.where(np.isinf(values), np.nan, values)
-            self._readings[column] = Reading(values, strays, decimal)
+            strays, known, limits = np.empty(0, np.int64), values, extent(values)
+            if not all(map(math.isfinite, limits)):
+                if len(strays := np.flatnonzero(np.isinf(values))):
+                    values = np.where(np.isinf(values), np.nan, values)
+                known = known_values(values)
+                limits = extent(known if len(known) else values)
+            self._readings[column] = Reading(values, strays, decimal, len(known), *limits)
         return self._readings[column]
 
     def numbers(self, column: Column, remedy: str, decimal: str | None = None) -> NDArray[Any]:
         """The column's values, with NaN at blanks. Any other cell is an error."""
-        values, strays, _ = self.read(column, decimal)
+        values, strays, *_ = self.read(column, decimal)
         if len(strays):
             row, more = int(strays[0]), len(strays) - 1
             cell = str(column.cells(slice(row, row + 1))[0])
