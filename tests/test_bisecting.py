@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
-from datasets import blobs, same_partition
+from datasets import HARD, assert_nearest, blobs, hard_case, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import cluster
 from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
 from kmeans_fast import BisectingKMeans, reference
-from kmeans_fast._quick import bisection
+from kmeans_fast._data import rows_to_fit
+from kmeans_fast._quick import bisection, halving
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -53,10 +55,64 @@ def test_a_split_in_place_equals_a_split_of_a_copy(monkeypatch):
     assert in_place.inertia_ == pytest.approx(copied.inertia_)
 
 
-def test_a_tiny_far_group_is_split_off():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("jitter", [0, 1])
+def test_a_tiny_far_group_is_split_off(form, jitter):
     X, truth = blobs(50_000, 4, 3, spread=0.05)
-    X[[5, 777]], truth[[5, 777]] = 500, 3
-    assert same_partition(BisectingKMeans(4).fit_predict(X), truth)
+    X[[5, 777]], truth[[5, 777]] = 500 + jitter * X[:2], 3
+    assert same_partition(BisectingKMeans(4).fit_predict(form(X)), truth)
+
+
+def documents(n, n_topics, seed):
+    """Unit rows of 30 terms, a third of which come from the row's topic."""
+    rng = np.random.default_rng(seed)
+    terms = (2000 ** rng.random((n, 30))).astype(int)
+    terms[:, :10] = (terms[:, :10] + 97 * rng.integers(1, n_topics + 1, size=(n, 1))) % 2000
+    X = sparse.csr_matrix((np.ones(30 * n), (np.arange(n).repeat(30), terms.ravel())), (n, 2000))
+    return sparse.csr_matrix(X.multiply(1 / sparse.linalg.norm(X, axis=1)[:, None]))
+
+
+@pytest.mark.parametrize("n", [1000, 12_000])
+def test_wcss_of_text_is_no_higher_than_scikit_learns_on_average(n):
+    sets = [documents(n, 12, seed) for seed in range(3)]
+    ours, theirs = (
+        sum(kind(8, random_state=0).fit(X).inertia_ for X in sets)
+        for kind in (BisectingKMeans, cluster.BisectingKMeans)
+    )
+    assert ours <= theirs
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("n", "slack"), [(1500, 1e-9), (20_000, 1e-2)])
+def test_halving_gives_each_sides_wcss_on_any_threads(metric, n, slack):
+    X = sparse.csr_array(blobs(n, 12, 5)[0].clip(0) + np.eye(1, 12))
+    weights, members = np.random.default_rng(0).uniform(0.1, 3, n), np.arange(1, n, 2)
+    one, three = (
+        halving.halve(rows_to_fit(X, weights, count, metric), members, 300) for count in (1, 3)
+    )
+    np.testing.assert_equal(one, three)
+    for side, wcss in zip(bisection.parted(members, one.is_right), one.wcss, strict=True):
+        alone = kf.KMeans(1, metric=metric).fit(X[side].toarray(), sample_weight=weights[side])
+        assert wcss == pytest.approx(alone.inertia_, rel=slack)
+
+
+@pytest.mark.parametrize(
+    ("offset", "scale", "weight"), [(1e9, 1, 1), (0, 1e-120, 1), (0, 1e150, 1), (0, 1e-80, 1e-90)]
+)
+def test_sparse_groups_are_found_where_dot_products_fail(offset, scale, weight):
+    X, truth = blobs(3000, 6, 5, spread=0.02)
+    X = sparse.csr_array(scale * X + offset * np.eye(1, 6))
+    labels = BisectingKMeans(5).fit_predict(X, sample_weight=np.full(3000, weight))
+    assert same_partition(labels, truth)
+
+
+@pytest.mark.filterwarnings("ignore::kmeans_fast.ConvergenceWarning")
+@pytest.mark.parametrize("kind", HARD)
+def test_hard_data_is_served_as_well_sparse_as_dense(kind):
+    X, start = hard_case(kind, 1)
+    dense, thin = (BisectingKMeans(len(start)).fit(rows) for rows in (X, sparse.csr_array(X)))
+    assert_nearest(X, thin.cluster_centers_, thin.labels_)
+    assert thin.inertia_ <= 1.25 * dense.inertia_
 
 
 def test_more_starts_give_a_better_split():
@@ -86,9 +142,11 @@ def test_manhattan_centres_are_medians():
     )
 
 
-def test_reaching_max_iter_warns():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_reaching_max_iter_warns(form):
+    tol = 0 if form is np.asarray else "auto"
     with pytest.warns(kf.ConvergenceWarning, match="max_iter=1"):
-        model = BisectingKMeans(4, max_iter=1, tol=0).fit(blobs(3000, 4, 1)[0])
+        model = BisectingKMeans(4, max_iter=1, tol=tol).fit(form(blobs(3000, 4, 1)[0]))
     assert (model.converged_, model.n_iter_) == (False, 1)
 
 

@@ -75,6 +75,20 @@ def test_weights_decide_where_the_centres_go(make, n):
     assert model.inertia_ < 1.1 * 4 * 0.01**2 * weights.sum()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+def test_very_wide_rows_get_the_means_of_their_groups(make, dtype):
+    X, truth = blobs(120, 5000, 6, spread=0.5)
+    X = (128 + 15 * X).astype(dtype)
+    model = make(6).fit(X)
+    assert same_partition(model.labels_, truth)
+    assert_allclose(model.cluster_centers_, reference.update(X, model.labels_, 6)[0], rtol=0.05)
+    assert_honest(model, X)
+    X = X.astype(np.float32)
+    X[7, 4999] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 7, column 4999"):
+        make(6).fit(X)
+
+
 def test_threads_change_nothing_and_a_model_pickles(make):
     X = blobs(40_000, 12, 30, spread=0.8)[0].astype(np.float32)
     one, three = (make(20, n_threads=count).fit(X) for count in (1, 3))

@@ -179,7 +179,7 @@ def test_a_few_rows_among_many_columns():
     [
         lambda X: kf.KMeans(5, random_state=0).fit(X),
         lambda X: kf.KMeans(5, init=np.eye(5, X.shape[1], 7) + X[1:6], metric="cosine").fit(X),
-        lambda X: kf.BisectingKMeans(5, random_state=0).fit(X),
+        lambda X: kf.BisectingKMeans(5, tol=1e-4, random_state=0).fit(X),
         lambda X: kf.MiniBatchKMeans(5, random_state=0).fit(X),
         lambda X: kf.elbow(X, range(2, 6), random_state=0).model(5),
     ],

@@ -41,7 +41,7 @@ cdef class Source:
     cdef const kf_kernels *center_kernels  # for distances between centres
     cdef Team team
     cdef Arena arena
-    cdef readonly tuple entries  # if sparse: values, columns, and where the rows start and end
+    cdef tuple entries  # if sparse: values, columns, and where the rows start and end
 
     cdef int open(self, array, int n_threads, weights, bint wide, str metric) except -1:
         self.array, self.weights, self.given_weights, self.metric = array, weights, weights, metric
@@ -77,11 +77,8 @@ cdef class Source:
 
     cdef int open_sparse(self) except -1:
         assert self.measure != MANHATTAN
-        if hasattr(self.array, "ends"):  # some rows of a matrix, which share its entries
-            starts, ends = self.array.starts, self.array.ends
-        else:
-            edges = np.require(self.array.indptr, "i8", ["C", "A"])
-            starts, ends = edges[:self.n], edges[1:]
+        edges = np.require(self.array.indptr, "i8", ["C", "A"])
+        starts, ends = edges[:self.n], edges[1:]
         values = np.require(self.array.data, self.dtype, ["C", "A"])
         columns = np.require(self.array.indices, "i4", ["C", "A"])
         self.entries = values, columns, starts, ends

@@ -4,51 +4,59 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_fast import _core
 from kmeans_fast._data import heaviest_row, vary
 from kmeans_fast._engines import assigned
 from kmeans_fast._options import Options
-from kmeans_fast._quick.options import rough_size
-from kmeans_fast._quick.subsets import MOST_VALUES, gather, point_at, row_length
+from kmeans_fast._quick.halving import TOL_OF_GAIN, Halves, halve, sample_size
+from kmeans_fast._quick.sketch import sketch
+from kmeans_fast._quick.subsets import MOST_VALUES, centers_by_labels, gather, row_length
 from kmeans_fast._seeding import draw_start
 from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Indices, Matrix, Random, Vector
 
-# By default a split ends when an iteration gains less than both of these shares: of the cluster's
-# WCSS, and of what the split is expected to gain, which in text is under 1% of that.
-TOL_OF_WCSS, TOL_OF_GAIN = 1e-3, 2e-2
+# By default a split ends when an iteration gains less than this share of the cluster's WCSS, and
+# than `TOL_OF_GAIN` of what the split is expected to gain, which in text is under 1% of that.
+TOL_OF_WCSS = 1e-3
 MOST_COPIED = 0.5  # of the rows, beyond `MOST_VALUES`; a larger cluster is split in place
-REHEARSAL_ROWS, LEAST_SAVING, LEAST_WORK_REHEARSED = 2048, 8, 500_000
+LEAST_SAVING, LEAST_WORK_REHEARSED = 8, 500_000
 SURELY_SURVEYED = 64  # rows
+
+Path: TypeAlias = tuple[int, ...]  # the sides taken from the root
 
 
 class Leaf(NamedTuple):
     rank: float  # the lowest is split next
-    path: tuple[int, ...]  # the sides taken from the root
+    path: Path
     members: Indices
-    center: Matrix
-    proposals: list[Matrix]  # pairs of centres to start its split from
-    tol: float
+    center: Matrix | None = None  # known with the rest, if an engine has held the leaf
+    proposals: Sequence[Matrix] = ()  # pairs of centres to start its split from
+    tol: float = TOL_OF_WCSS
 
 
 class Tree:
     def __init__(
         self, rows: _core.Rows, options: Options, stream: Random, by_size: bool, auto_tol: bool
     ) -> None:
-        self.rows, self.options, self.stream = rows, options, stream
+        is_default = auto_tol and options.init == "auto" and options.n_init == 1
+        self.true_rows, self.rows = rows, sketch(rows) if is_default else rows
+        self.options, self.stream = options, stream
         self.by_size, self.auto_tol = by_size, auto_tol
+        self.can_halve = is_default and rows.is_sparse
         self.n_iter, self.converged = 1, True
         share = MOST_COPIED if rows.cacheable else 0  # a file may be larger than memory
-        self.most_copied = MOST_VALUES / row_length(rows) + share * rows.n
+        self.most_copied = MOST_VALUES / row_length(self.rows) + share * rows.n
 
     def grow(self, k: int) -> Matrix:
         """The centres of k leaves, from left to right. Spare ones repeat others."""
-        leaves, whole = self.root(), list[Leaf]()
+        weights, whole = self.rows.weights, list[Leaf]()
+        leaves = [Leaf(0, (), np.arange(self.rows.n) if weights is None else weights.nonzero()[0])]
         while leaves and len(leaves) + len(whole) < k:
             leaf = leaves.pop(0)
             n_splits_left = k - len(leaves) - len(whole) - 2
@@ -61,29 +69,44 @@ class Tree:
                 bisect.insort(leaves, half)
             if self.options.verbose:
                 self.options.show(f"{len(leaves) + len(whole)} of {k} clusters")
-        leaves = sorted(leaves + whole, key=lambda leaf: leaf.path)
-        return np.stack([leaves[label % len(leaves)].center for label in range(k)])
+        centers = self.centers_of(sorted(leaves + whole, key=lambda leaf: leaf.path))
+        return centers if len(centers) == k else np.resize(centers, (k, self.true_rows.d))
 
-    def root(self) -> list[Leaf]:
-        rows = self.rows
-        engine = assigned(rows, heaviest_row(rows))
-        engine.update_once()
-        members = np.arange(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
-        return self.leaves_of(engine, (), [members], math.inf)
+    def centers_of(self, leaves: list[Leaf]) -> Matrix:
+        known = [leaf.center for leaf in leaves if leaf.center is not None]
+        if len(known) == len(leaves) and self.rows is self.true_rows:
+            return np.stack(known)
+        labels = np.zeros(self.rows.n, np.int32)
+        for label, leaf in enumerate(leaves):
+            labels[leaf.members] = label
+        return centers_by_labels(self.true_rows, labels, len(leaves))
 
     def bisect(self, leaf: Leaf, bar: float) -> list[Leaf]:
         """The two halves, or none if the rows are all alike."""
         members = leaf.members
         if len(members) < 2:
             return []
+        if self.can_halve and (halves := halve(self.rows, members, self.options.max_iter)):
+            self.note(halves)
+            sides = parted(members, halves.is_right)
+            ranks = self.ranks(sides, halves.wcss)
+            return [Leaf(ranks[side], (*leaf.path, side), sides[side]) for side in range(2)]
         part = self.isolate(members)
+        if leaf.center is None:
+            (leaf,) = self.leaves_of(assigned(part, heaviest_row(part)), leaf.path, [members])
         if (engine := self.two_means(part, leaf)) is None:
             return []
+        self.note(engine)
         is_right = engine.view_labels() != 0
         is_right = is_right if part.n == len(members) else is_right[members]
-        sides = [members.compress(~is_right), members.compress(is_right)]
-        engine.update_once()  # a run that tol ends has not yet followed its last labels
-        return self.leaves_of(engine, leaf.path, sides, bar)
+        return self.leaves_of(engine, leaf.path, parted(members, is_right), bar)
+
+    def note(self, split: _core.Engine | Halves) -> None:
+        self.n_iter = max(self.n_iter, split.n_iter)
+        self.converged &= split.converged
+
+    def ranks(self, sides: list[Indices], wcss: list[float]) -> list[float]:
+        return [-len(side) if self.by_size else -own for side, own in zip(sides, wcss, strict=True)]
 
     def isolate(self, members: Indices) -> _core.Rows:
         """The members alone: a copy, or all the rows with no weight on the others."""
@@ -91,8 +114,6 @@ class Tree:
         if len(members) == rows.n:
             return rows
         own = None if rows.weights is None else rows.weights[members]
-        if rows.is_sparse and self.options.init == "auto":
-            return point_at(rows, members, own)
         if len(members) <= self.most_copied or callable(self.options.init):
             return gather(rows, members, own, cacheable=False)
         weights = np.zeros(rows.n)
@@ -100,10 +121,11 @@ class Tree:
         return vary(rows, weights=weights, cacheable=False)
 
     def leaves_of(
-        self, engine: _core.Engine, path: tuple[int, ...], sides: list[Indices], bar: float
+        self, engine: _core.Engine, path: Path, sides: list[Indices], bar: float = math.inf
     ) -> list[Leaf]:
+        engine.update_once()  # a run that tol ends has not yet followed its last labels
         centers, wcss = engine.copy_centers(), engine.describe_clusters()[1]
-        ranks = [-len(members) for members in sides] if self.by_size else (-wcss).tolist()
+        ranks = self.ranks(sides, wcss.tolist())
         proposals: list[list[Matrix]] = [[] for _ in sides]
         tols = np.full(len(sides), TOL_OF_WCSS)
         if min(ranks) <= bar:
@@ -129,14 +151,11 @@ class Tree:
                 engine.lloyd(self.options.max_iter, self.options.tol)
             if not engine.n_empty and (best is None or engine.wcss() < best.wcss()):
                 best = engine
-        if best is not None:
-            self.n_iter = max(self.n_iter, best.n_iter)
-            self.converged &= best.converged
         return best
 
     def rehearse(self, leaf: Leaf) -> Matrix:
         """The proposed split, improved on every so many rows, where iterations cost little."""
-        rows, size = self.rows, max(REHEARSAL_ROWS, rough_size(self.rows, 4))
+        rows, size = self.rows, sample_size(self.rows)
         if len(leaf.members) < max(LEAST_SAVING * size, LEAST_WORK_REHEARSED / rows.work):
             return leaf.proposals[0]
         chosen = leaf.members[:: len(leaf.members) // size]
@@ -153,6 +172,10 @@ class Tree:
             yield from leaf.proposals[1:]
         for _ in range(self.options.n_init - bool(leaf.proposals)):
             yield draw_start(init, part, 2, self.stream)(part)
+
+
+def parted(members: Indices, is_right: NDArray[np.bool_]) -> list[Indices]:
+    return [members.compress(~is_right), members.compress(is_right)]
 
 
 def far_row(engine: _core.Engine, wcss: Vector) -> tuple[int, Matrix] | None:

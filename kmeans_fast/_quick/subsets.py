@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import select, vary
+from kmeans_fast._data import heaviest_row, select
 from kmeans_fast._random import locate
-from kmeans_fast._steps import nearest_centers, weigh
-from kmeans_fast._types import Indices, Matrix, Random, Vector
+from kmeans_fast._steps import cluster_means, nearest_centers, weigh
+from kmeans_fast._types import Indices, Labels, Matrix, Random, Vector
 
 MOST_VALUES = 1 << 22  # in a sample that could do with fewer
 
@@ -20,26 +19,8 @@ def gather(
     rows: _core.Rows, chosen: Indices, weights: Vector | None = None, cacheable: bool = True
 ) -> _core.Rows:
     """A copy of some rows, with `weights` in place of their own."""
-    return select(rows, chosen, weights=weights, cacheable=cacheable, lengths=lengths(rows, chosen))
-
-
-def lengths(rows: _core.Rows, chosen: Indices) -> Vector | None:
-    return None if rows.lengths is None else rows.lengths.take(chosen, axis=1)
-
-
-def point_at(rows: _core.Rows, chosen: Indices, weights: Vector | None) -> _core.Rows:
-    """Some sparse rows, without a copy of their entries. They hold no matrix to give away."""
-    values, columns, starts, ends = rows.entries
-    starts, ends = starts.take(chosen), ends.take(chosen)
-    picks = SimpleNamespace(
-        data=values,
-        indices=columns,
-        starts=starts,
-        ends=ends,
-        shape=(len(chosen), rows.d),
-        size=int((ends - starts).sum()),
-    )
-    return vary(rows, picks, weights=weights, cacheable=False, lengths=lengths(rows, chosen))
+    lengths = None if rows.lengths is None else rows.lengths.take(chosen, axis=1)
+    return select(rows, chosen, weights=weights, cacheable=cacheable, lengths=lengths)
 
 
 def row_length(rows: _core.Rows) -> float:
@@ -82,6 +63,13 @@ class Sampler:
         if size >= self.rows.n:
             return self.rows
         return self.at((np.arange(size) + self.stream.random(size)) / size)
+
+
+def centers_by_labels(rows: _core.Rows, labels: Labels, k: int) -> Matrix:
+    """A cluster that has no centre, being empty or of directions that cancel, gets a row."""
+    centers = cluster_means(rows, labels, k)[0]
+    centers[np.isnan(centers[:, 0])] = heaviest_row(rows)
+    return centers
 
 
 def wcss_about(rows: _core.Rows, centers: Matrix) -> float:
