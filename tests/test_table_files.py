@@ -350,3 +350,38 @@ def test_text_stays_text_in_another_format(run, name):
 @pytest.mark.parametrize("name", ["in.xlsx", "in.parquet", "in.npy"])
 def test_a_damaged_file_is_named(run, name):
     assert f"{name}: The file is not" in run.error("fit", write(name, text(FRAME)))
+
+
+@both_readers
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_later_file_inherits_the_decimal_mark(run, separator):
+    frame = FRAME.assign(income=FRAME.income.map("{:,.0f}".format).str.replace(",", "."))
+    write("in.csv", text(frame, sep=";", decimal=","))
+    fitted = run.facts("fit", "in.csv", *FIT, "--exclude", "score", "--save", "m.json")
+    write("new.csv", text(frame[["age", "income"]], sep=separator))
+    assert run.facts("predict", "m.json", "new.csv")["sizes"] == fitted["sizes"]
+
+
+def test_a_sheet_s_mixed_cells_lose_nothing_in_another_format(run):
+    when = [datetime.datetime(2024, 1, 1, hour) for hour in range(6)]
+    mixed, notes = [1.5, True, 2, 3, 4, 5], ["+A1", "-2*3", "-1e5", "+49 170-1", "-", "x"]
+    frame = pd.DataFrame({"x": np.arange(6) / 7, "when": when, "mixed": mixed, "note": notes})
+    frame.to_excel("in.xlsx", index=False, engine="openpyxl")
+    run.output("fit", "in.xlsx", *FIT, "--columns", "x", "-o", "out.parquet")
+    out = pyarrow.parquet.read_table("out.parquet").to_pydict()
+    assert (out["when"], out["mixed"]) == (when, [*map(str, mixed)])
+    out = pd.read_csv(io.BytesIO(run.output("fit", "in.xlsx", *FIT, "--columns", "x")))
+    assert list(out.note) == ["'+A1", "'-2*3", *notes[2:]]
+
+
+def test_a_date_that_a_sheet_cannot_show_is_written_as_text(run):
+    FRAME.assign(born=datetime.date(1850, 1, 2)).to_parquet("in.parquet")
+    run.output("fit", "in.parquet", *FIT, "-o", "out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").active["F2"].value == "1850-01-02"
+    assert "is for text and xlsx" in run.error("fit", "in.parquet", *FIT, "--skip-rows", 3)
+
+
+def test_large_unsigned_values_keep_their_digits(run):
+    np.save("in.npy", X := np.uint64(2**63 + 1) + np.arange(9, dtype="u8")[:, None] ** 15)
+    run.output("fit", "in.npy", *FIT, "--columns", "column 1", "-o", "out.npy")
+    np.testing.assert_array_equal(np.load("out.npy")[:, :1], X, strict=True)

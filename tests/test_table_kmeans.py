@@ -246,6 +246,36 @@ def test_na_values_cover_words_and_numbers():
     assert_array_equal(model.labels_, [-1, -1, *TRUTH[2:]])
 
 
+@pytest.mark.parametrize(("mark", "n_missing"), [(-999.9, 1), (1e20, 1), (99_999_999, 0)])
+def test_a_missing_mark_is_found_in_float32_and_a_neighbour_is_not(convert, mark, n_missing):
+    frame = pd.DataFrame({"x": np.float32([0.5, 1.5, 2.5, 3.5, 4.5, mark])})
+    assert kf.TableKMeans(2, na_values=[mark]).fit(convert(frame)).report_.n_left_out == n_missing
+
+
+@pytest.mark.parametrize("scale", ["standard", "robust", "minmax"])
+def test_a_row_of_weight_zero_has_no_say_in_the_scale(scale):
+    frame = FRAME.assign(income=FRAME.income.mask(FRAME.index < 9, 1e9), w=FRAME.index >= 9)
+    model = kf.TableKMeans(3, scale=scale, weight="w").fit(frame)
+    assert model.inertia_ == pytest.approx(kf.TableKMeans(3, scale=scale).fit(FRAME[9:]).inertia_)
+
+
+def test_long_codes_stay_apart_or_are_refused(convert):
+    frame = FRAME.assign(shop=2**60 + np.arange(N) % 2)
+    model = kf.TableKMeans(3, categorical="shop").fit(convert(frame))
+    assert list(model.feature_names_in_[-2:]) == [f"shop={2**60}", f"shop={2**60 + 1}"]
+    with pytest.raises(ValueError, match="'shop' has codes of 16 digits"):
+        model.predict(convert(frame.astype({"shop": float})))
+
+
+def test_one_column_does_not_stand_for_two():
+    frame = FRAME.rename(columns={"age": "x_1", "score": "x1"})
+    model = kf.TableKMeans(3).fit(frame)
+    with pytest.raises(ValueError, match="both 'x_1' and 'x1'"):
+        model.predict(frame.drop(columns="x_1"))
+    with pytest.raises(ValueError, match=r"(?s)Every row is left out.*120 in income"):
+        model.score(frame.assign(income=np.nan))
+
+
 def with_cell(column, value):
     frame = FRAME.astype({column: object})
     frame.loc[17, column] = value

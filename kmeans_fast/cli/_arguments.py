@@ -48,6 +48,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         command.set_defaults(model=None, output=None, save=None, plot=None, k=None)
+        command.set_defaults(expects_commas=False)  # as decimal marks, which a model may
         _add_files(command.add_argument, name)
         if name != "predict":
             _add_columns(command.add_argument_group("columns").add_argument)

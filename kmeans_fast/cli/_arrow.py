@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -53,13 +54,23 @@ def write_parquet(source: Source, out: BinaryIO, name: str, labels: NDArray[Any]
     columns: dict[str, Any] = {}
     for place, cells in enumerate(zip(*source.typed_rows(), strict=True)):
         own = unused_name(source.names[place] or f"column {place + 1}", columns)
-        try:
-            columns[own] = pa.array(cells)
-        except (pa.ArrowException, OverflowError):
-            columns[own] = pa.array([None if cell is None else str(cell) for cell in cells])
-        except UnicodeError:
-            columns[own] = pa.array([str(c or "").encode(errors="surrogateescape") for c in cells])
+        columns[own] = _array_of(cells)
     _write(pa.table(columns), out, name, labels)
+
+
+def _array_of(cells: Sequence[Any]) -> Any:
+    """Arrow would force mixed cells into one of their types, dropping a time or making True 1."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {date, datetime}:  # a sheet gives midnight as a date
+        return pa.array([datetime.combine(c, time()) if type(c) is date else c for c in cells])
+    try:
+        if len(kinds) <= 1 or kinds == {int, float}:
+            return pa.array(cells)
+    except (pa.ArrowException, OverflowError):
+        pass
+    except UnicodeError:
+        return pa.array([str(cell or "").encode(errors="surrogateescape") for cell in cells])
+    return pa.array([None if cell is None else str(cell) for cell in cells])
 
 
 def _write(data: Any, out: BinaryIO, name: str, labels: NDArray[Any]) -> None:

@@ -79,7 +79,8 @@ class Parser:
             known = head.read(column).values
         except ValueError:
             return False
-        if not self.knows_decimal and self.source.separator != "," and "." in "".join(cells):
+        may_be_thousands = self.source.separator != "," or self.source.arguments.expects_commas
+        if not self.knows_decimal and may_be_thousands and "." in "".join(cells):
             return False
         same = np.array_equal(values, known[~np.isnan(known)])
         return same and not any(map(PADDED.fullmatch, cells))

@@ -47,8 +47,12 @@ class Npy(Source):
 
             np.save(out, append_fields(array, name, labels, usemask=False))
         else:
-            narrow = labels.astype(np.min_scalar_type(-1 - labels.max(initial=0)))
-            np.save(out, np.column_stack([array, narrow]))
+            kind = np.min_scalar_type(-1 - labels.max(initial=0))
+            if array.dtype == np.uint64 and array.max() > 2**53:  # with a signed type it is float64
+                if labels.min() < 0:
+                    raise ValueError("uint64 cannot hold the label -1. Write .csv or .parquet.")
+                kind = array.dtype
+            np.save(out, np.column_stack([array, labels.astype(kind)]))
 
 
 def _column(name: str, values: NDArray[Any]) -> Column:

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from kmeans_fast.cli._arguments import flag
 from kmeans_fast.cli._layout import Row, not_data_at_end
+from kmeans_fast.tables._cells import WORD, read_number
 from kmeans_fast.tables._table import Column, Table
 
 LEFT_OUT = -2  # a row with an empty cell for a label; -1 is a trimmed one
 FOOT_ROWS = 10  # the most totals and footnotes that are looked for
 Reach = Callable[[float], None]
-FORMULA = re.compile(r"\s*([=@]|[+-].*[A-Za-z].*[(!|])", re.DOTALL)
+# After a sign, digits and dashes alone are left as they are: they are a telephone number.
+FORMULA = re.compile(r"\s*([=@]|[+-].*[A-Za-z*/^&+=<>])", re.DOTALL)
 
 
 class Source:
@@ -53,6 +55,11 @@ class Source:
         raise NotImplementedError
 
     def table(self) -> Table:
+        if not self.is_sheet and self.arguments.skip_rows:
+            raise ValueError(
+                f"--skip-rows is for text and xlsx, and this is .{self.format}. "
+                "Remove those rows from the file."
+            )
         columns = self.read()
         if not len(self.lines):
             raise ValueError("The file has no rows of data. Export the table again.")
@@ -114,7 +121,7 @@ def write_csv(source: Source, out: BinaryIO, name: str, labels: NDArray[Any], se
     try:
         for row in source.labelled(name, labels, source.rows()):
             for place, cell in enumerate(row if source.format != "csv" else ()):
-                if isinstance(cell, str) and FORMULA.match(cell):
+                if isinstance(cell, str) and FORMULA.match(cell) and read_number(cell) is WORD:
                     row[place], n_guarded = "'" + cell, n_guarded + 1
             writer.writerow(row)
     finally:

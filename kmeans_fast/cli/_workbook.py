@@ -111,9 +111,9 @@ def _put(cell: Any, value: Any) -> Any:
 
 
 def _is_native(value: Any) -> bool:
-    """A workbook has no time zones, and shows 15 digits."""
+    """A workbook has no time zones and no dates before 1900, and shows 15 digits."""
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return getattr(value, "tzinfo", None) is None
+        return getattr(value, "tzinfo", None) is None and getattr(value, "year", 1900) >= 1900
     return isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) <= 15
 
 

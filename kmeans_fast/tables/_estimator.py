@@ -139,6 +139,8 @@ class TableKMeans(Model):
         table = self._table(X)
         weights = self._weights(table, sample_weight)
         prepared = self._prepare_again(table, self.weight, weights)
+        if not len(prepared.X):
+            raise ValueError(f"Every row is left out, so there is no score.\n{prepared.report}")
         return self._kmeans.score(prepared.X, sample_weight=prepared.weights)
 
     def outlier_scores(self, X: Any) -> Vector:

@@ -51,6 +51,8 @@ def _from_pandas(name: object, series: Any) -> Column:
 
 def _from_polars(series: Any) -> Column:
     dtype = series.dtype
+    if str(dtype) in ("Int64", "UInt64") and not series.has_nulls():  # long codes keep their digits
+        return Column(series.name, series.to_numpy())
     if dtype.is_numeric() or str(dtype) == "Boolean":
         return Column(series.name, series.cast(float).to_numpy())
     is_category = str(dtype).startswith(("Categorical", "Enum"))

@@ -107,12 +107,15 @@ def prepare_to_fit(
             f"Every row has a missing value in one of {', '.join(map(repr, report.missing))}. "
             f"Fill them with {table.spell('missing', 'median')}, or use fewer columns."
         )
-    rows = kept if report.missing else slice(None)
     if weights is not None and not weights.any():
         raise ValueError("Every row that is used has a weight of 0. Give some a positive weight.")
+    rows: Any = kept if report.missing else slice(None)
+    shares = weights
+    if weights is not None and not weights.all():  # such rows have no say in any scale
+        rows, shares = np.flatnonzero(kept)[weights > 0], weights[weights > 0]
     for feature, values in zip(features, data, strict=True):
         if feature.categories is None:
-            _learn_scale(feature, used := values[rows], scale, weights)
+            _learn_scale(feature, used := values[rows], scale, shares)
             if may_be_codes(used):
                 report.possible_codes.append(feature.name)
     is_large = table.n_rows * sum(len(feature.names) for feature in features) > MOST_DOUBLES
@@ -131,8 +134,14 @@ def prepare_again(
     weights: Vector | None,
 ) -> Prepared:
     report, data = Report(table.n_rows, scale=scale), []
+    taken: dict[Column, str] = {}
     for feature in features:
         column = table.find(feature.name, "the model was fitted on")
+        if (other := taken.setdefault(column, feature.name)) != feature.name:
+            raise ValueError(
+                f"The model was fitted on both {other!r} and {feature.name!r}, and only "
+                f"{column.name!r} is here. Add the other column."
+            )
         if feature.categories is None:
             data.append(table.numbers(column, "", feature.decimal))
         else:

@@ -83,7 +83,7 @@ class Table:
     can_skip_rows: bool = False
     library: str | None = None
     doubts_points: bool = False  # as among semicolons, where 1.234 is often a whole number
-    _readings: dict[Column, Reading] = field(default_factory=dict)
+    _readings: dict[tuple[Column, str | None], Reading] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # pandas and R write row names first, under no name of their own.
@@ -99,7 +99,9 @@ class Table:
             self.named[column.name] = column
         self.blanks = BLANKS | {fold(as_cell(value)) for value in self.na_values}
         numbers = (read_number(as_cell(value)) or WORD for value in self.na_values)
-        self.sentinels = [number.point for number in numbers if number is not WORD]
+        self.sentinels = [
+            value for number in numbers if number is not WORD for value in _as_stored(number.point)
+        ]
         # A small table's cells are looked at several times.
         self.number = lru_cache(1 << 16)(partial(read_number, blanks=self.blanks))
         self.sample = slice(None, None, 1 + self.n_rows // SAMPLE_SIZE)
@@ -118,7 +120,7 @@ class Table:
         )
 
     def read(self, column: Column, usual_decimal: str | None = None) -> Reading:
-        if column not in self._readings:
+        if (key := (column, usual_decimal)) not in self._readings:
             values, decimal = column.values, None
             if values is None:
                 values, decimal = self._parse(column, usual_decimal)
@@ -130,8 +132,8 @@ class Table:
                     values = np.where(np.isinf(values), np.nan, values)
                 known = known_values(values)
                 limits = extent(known if len(known) else values)
-            self._readings[column] = Reading(values, strays, decimal, len(known), *limits)
-        return self._readings[column]
+            self._readings[key] = Reading(values, strays, decimal, len(known), *limits)
+        return self._readings[key]
 
     def numbers(self, column: Column, remedy: str, decimal: str | None = None) -> NDArray[Any]:
         """The column's values, with NaN at blanks. Any other cell is an error."""
@@ -154,6 +156,11 @@ class Table:
         """The sorted categories, and each row's place among them, or -1 for a blank."""
         cells = column.cells()
         named = {cell: category_of(cell, self.blanks) for cell in set(cells)}
+        if any(isinstance(cell, float) and 2**53 <= abs(cell) < math.inf for cell in named):
+            raise ValueError(
+                f"Column {column.name!r} has codes of 16 digits or more, whose last digits are "
+                "lost when they are read as numbers. Store them as text, or shorten them."
+            )
         names = sorted({name for name in named.values() if name is not None})
         places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
         codes = {cell: places.get(name, -1) for cell, name in named.items()}
@@ -215,6 +222,12 @@ class Table:
     def _decimal_option(self) -> str:
         options = f"{self.spell('decimal', '.')} or {self.spell('decimal', ',')}"
         return options + " when you read the file" * (self.library is not None)
+
+
+def _as_stored(value: float) -> list[float]:
+    """Itself and, if that prints the same, what it becomes in a float32 column."""
+    narrow = np.float32(value if abs(value) < 3e38 else 0)
+    return [value, float(narrow)] if float(str(narrow)) == value else [value]
 
 
 def _loosely(name: str) -> str:
