@@ -100,6 +100,7 @@ def test_a_child_forked_in_the_middle_of_a_fit_can_fit():
 # Each call would take minutes or hours, so the child outlives its limit unless it is interrupted.
 LONG_CALLS = {
     "one pass": "kf.assign(X, X, n_threads=2)",
+    "ties": "kf.assign(X, 0 * X, n_threads=2)",
     "seeding": "kf.kmeans_plusplus(X, len(X), n_threads=2)",
     "fit": "kf.KMeans(len(X) // 2, init=X[::2], n_threads=2).fit(X)",
     "restarts": "kf.KMeans(2000, n_init=2000, refine=None, n_threads=2).fit(X[:4000])",

@@ -185,6 +185,8 @@ cdef class Assigner:
                 block.upper[i] = INFINITY
         if n_picks:
             self.label_picks(&block, first, picks, n_picks, worker)
+        if self.rows.team.stopped.load():  # some rows may have no label
+            return
         if is_direct and self.rows.has_blanks:
             picks, n_picks = self.counting, block.n_rows
         for i in range(n_picks if self.rows.has_blanks else 0):
@@ -218,7 +220,7 @@ cdef class Assigner:
             screen = next_screen(search, self.panel, screen + 1)
         # So few rows at a time that the list has room even if nothing is ruled out.
         cdef int32_t step = (search.found.capacity - 2 * KF_MAX_LANES) // self.k, done = 0
-        while done < n_picks:
+        while done < n_picks and not self.rows.team.poll(worker):
             scan.picks, scan.n_picks = picks + done, min(step, n_picks - done)
             done += scan.n_picks
             if self.screen == PLAIN:

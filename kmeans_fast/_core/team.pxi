@@ -54,9 +54,15 @@ cdef class Team:
         if self.stopped.load():
             return
         self.task(self.context, index, worker)
-        if worker == 0 and not index & self.check_mask and kf_clock() > self.next_check:
+        if not index & self.check_mask:
+            self.poll(worker)
+
+    cdef inline bint poll(self, int worker) noexcept nogil:
+        """Look for Ctrl-C if it is time, as a long task must. Returns whether to stop."""
+        if worker == 0 and kf_clock() > self.next_check:
             self.check_signals()
             self.next_check = kf_clock() + SIGNAL_INTERVAL
+        return self.stopped.load()
 
 
 cdef int raise_signals() except -1 with gil:
