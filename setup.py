@@ -24,6 +24,8 @@ KERNEL_FLAGS += ["-Wno-uninitialized"]  # GCC 12 warns inside its own AVX-512 he
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 X86_SETS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}
+if "-DKF_NO_AVX512" in EXTRA_FLAGS:
+    X86_SETS = {"avx2": AVX2}
 
 MODULE = "kmeans_fast/_core/_native.pyx"
 

@@ -10,7 +10,11 @@ extern const kf_instruction_set kf_avx2, kf_avx512, kf_avx512vnni;
 
 namespace {
 
+#if defined(KF_NO_AVX512)  // halves the time of a build
+const kf_instruction_set *const sets[] = {&kf_baseline, &kf_avx2, nullptr, nullptr};
+#else
 const kf_instruction_set *const sets[] = {&kf_baseline, &kf_avx2, &kf_avx512, &kf_avx512vnni};
+#endif
 
 bool has_all(unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; }
 

@@ -69,8 +69,6 @@ def silhouette_score(
 
 def silhouettes(rows: _core.Rows, labellings: Labels, repeats: bool = False) -> Vector:
     """Every row's silhouette under each labelling: (n_labellings, n_samples)."""
-    values = np.empty(labellings.shape)
-    _core.Silhouettes(narrow_rows(rows), labellings, int(labellings.max()) + 1, repeats).fill(
-        values
-    )
+    values, k = np.empty(labellings.shape), int(labellings.max()) + 1
+    _core.Silhouettes(narrow_rows(rows), labellings, k, repeats).fill(values)
     return values

@@ -75,10 +75,9 @@ def update(
         return np.array([medians(X[inside], weights[inside]) for inside in clusters]), sizes
     X = directions(X) if metric == "cosine" else X
     sums = np.stack([np.bincount(members, weights * column, n_clusters) for column in X.T], axis=1)
+    divisors = np.linalg.norm(sums, axis=1) if metric == "cosine" else sizes
     with np.errstate(invalid="ignore"):
-        return sums / (np.linalg.norm(sums, axis=1) if metric == "cosine" else sizes)[
-            :, None
-        ], sizes
+        return sums / divisors[:, None], sizes
 
 
 def medians(X: NDArray[Any], weights: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Python threads, forks and Ctrl-C."""
+"""Python threads and Ctrl-C."""
 
 import sys
 import threading
@@ -71,30 +71,6 @@ def test_other_threads_run_during_a_call(step):
     finally:
         sys.setswitchinterval(interval)
         thread.join()
-
-
-def test_a_child_forked_in_the_middle_of_a_fit_can_fit():
-    code = """
-        import os, signal, threading
-        import numpy as np, kmeans_fast as kf
-
-        X = np.random.default_rng(0).random((30_000, 6))
-        def fit():
-            return kf.KMeans(12, init=X[:12], tol=0.01, n_threads=3).fit(X).inertia_
-        def keep_fitting():
-            while not done.is_set():
-                fit()
-
-        expected, done = fit(), threading.Event()
-        threading.Thread(target=keep_fitting).start()
-        for _ in range(5):
-            if (pid := os.fork()) == 0:
-                signal.alarm(20)
-                os._exit(fit() != expected)
-            print(os.waitpid(pid, 0)[1])
-        done.set()
-    """
-    assert output_of(code).split() == ["0"] * 5
 
 
 # Each call would take minutes or hours, so the child outlives its limit unless it is interrupted.

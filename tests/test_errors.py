@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 import kmeans_fast as kf
 from kmeans_fast._seeding import METHODS
@@ -211,3 +212,13 @@ def test_bad_centres():
 def test_bad_labels(labels, message):
     with refused(message):
         kf.update(X, labels, 3)
+
+
+def test_input_past_a_size_limit_is_refused():
+    """The zeros are never touched, so they take no memory."""
+    with refused("a sparse matrix may have at most 2147483647 rows and columns"):
+        kf.KMeans(1).fit(sparse.coo_array((2**31, 2)))
+    with refused("X has 2147483648 rows, and metric='manhattan' takes 2147483647"):
+        kf.KMeans(1, metric="manhattan").fit(np.zeros((2**31, 1), np.uint8))
+    with refused("centers has 134217729 rows. The limit is 134217728"):
+        kf.assign([[0.0]], np.zeros((2**27 + 1, 1), np.float32))

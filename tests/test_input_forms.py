@@ -1,5 +1,6 @@
 """Every form of numeric input gives the answer of the plain array."""
 
+import pickle
 from decimal import Decimal
 from fractions import Fraction
 
@@ -105,6 +106,13 @@ def test_booleans_are_zeros_and_ones(make):
 def test_integers_beside_float32_columns_keep_their_digits(make):
     frame = make({"count": np.int32([2**24 + 1]), "share": np.float32([0.5])})
     assert kf.k_means(frame, 1)[0].tolist() == [[2**24 + 1, 0.5]]
+
+
+def test_an_unpickled_array_is_read_in_place():
+    """Its dtype equals the usual one, but is another object."""
+    rows = pickle.loads(pickle.dumps(X[:20]))
+    assert check_rows(rows) is rows
+    assert _core.assign_briefly(rows, rows, "euclidean", 1, int, False).tolist() == [*range(20)]
 
 
 def test_a_memmap_is_read_in_place(tmp_path):

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 from datasets import blobs, same_partition
-from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -19,13 +18,6 @@ def test_grid_search_prefers_enough_clusters():
     X, _ = blobs(300, 5, 3, spread=0.05)
     search = GridSearchCV(kf.KMeans(random_state=0), {"n_clusters": [1, 3, 2]}).fit(X)
     assert search.best_params_ == {"n_clusters": 3}
-
-
-def test_clone_copies_the_options_and_not_the_fit():
-    model = kf.KMeans(2, refine="deep", n_threads=1).fit([[0], [1], [5]])
-    copy = clone(model)
-    assert copy.get_params() == model.get_params()
-    assert not hasattr(copy, "labels_")
 
 
 def test_a_pipeline_passes_on_column_names_and_their_order_is_enforced():

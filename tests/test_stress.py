@@ -38,6 +38,11 @@ def make_calls(n, d, k, n_threads):
         lambda: fit(X, weights, metric="manhattan", trim=0.05),
         lambda: kf.update(X, kf.assign(X, X[:k], n_threads=n_threads)[0], k, n_threads=n_threads),
         lambda: [kf.elbow(X, [1, 2], tol=0.05, **shared).wcss],
+        lambda: fit(X, init="k-means||"),
+        lambda: [kf.MiniBatchKMeans(k, **shared).fit(X).cluster_centers_],
+        lambda: [kf.BisectingKMeans(k, **shared).fit(X).cluster_centers_],
+        lambda: [kf.BisectingKMeans(k, **shared).fit(thin).cluster_centers_],
+        lambda: [kf.silhouette_samples(X[:3000], np.arange(n)[:3000] % k, n_threads=n_threads)],
     ]
 
 def same(results, others):
@@ -47,6 +52,7 @@ def status(field):
     with open("/proc/self/status") as file:
         return int(re.search(field + r":\\s*(\\d+)", file.read())[1])
 """
+N_CALLS = 12
 
 
 def run(code, **variables):
@@ -61,7 +67,7 @@ def test_64_threads_on_two_cores_give_the_bits_of_one():
             print(same(alone(), crowded()))
         print(status("Threads") >= 64)
     """
-    assert run(code) == ["True"] * 8
+    assert run(code) == ["True"] * (N_CALLS + 1)
 
 
 def test_a_child_forked_amid_calls_of_every_kind_can_make_them():
@@ -84,7 +90,7 @@ def test_a_child_forked_amid_calls_of_every_kind_can_make_them():
             [thread.join() for thread in threads]
             print(os.waitpid(pid, 0)[1])
     """
-    assert run(code) == ["0"] * 7
+    assert run(code) == ["0"] * N_CALLS
 
 
 # Each is far from its end, and has reached the named function, when the signal comes.
@@ -92,6 +98,8 @@ LONG_PHASES = {
     "plusplus_indices": "kf.KMeans(len(X) // 2, metric='cosine').fit(sparse.csr_array(X))",
     "swap_at_random": "kf.KMeans(100, tol=0.01, refine='deep').fit(X)",
     "enlarge": "kf.elbow(X, range(1, 5000), metric='manhattan', trim=0.01)",
+    "grow": "kf.BisectingKMeans(len(X) // 2).fit(X)",
+    "run_growing_batches": "kf.MiniBatchKMeans(len(X) // 2).fit(X)",
     "silhouettes": "kf.silhouette_score(np.tile(X, (8, 1)), np.arange(8 * len(X)) % 2)",
 }
 
@@ -130,7 +138,7 @@ def test_ten_thousand_fits_leak_nothing():
     """With the collector off, as buffers that a cycle holds would pile up between its runs."""
     code = """
         import gc
-        fits = make_calls(40, 3, 3, 2)[:5]
+        fits = make_calls(40, 3, 3, 2)
         bad = np.full((40, 3), np.nan)
 
         def use_after(n_fits):
@@ -140,16 +148,17 @@ def test_ten_thousand_fits_leak_nothing():
                     index % 10 or kf.KMeans(3).fit(bad)
                 except ValueError:
                     pass
-            return np.array([status("VmRSS"), sys.getallocatedblocks(), status("Threads")])
+            resident, n_in_cycles = status("VmRSS"), gc.collect()  # which empties the free lists
+            return np.array([resident, sys.getallocatedblocks(), status("Threads")]), n_in_cycles
 
         gc.disable()
-        before = use_after(1000)
-        print(*use_after(10_000) - before)
+        (before, _), (after, n_in_cycles) = use_after(1000), use_after(10_000)
+        print(*after - before, n_in_cycles)
     """
-    kilobytes, objects, threads = map(int, run(code))
+    kilobytes, objects, threads, n_in_cycles = map(int, run(code))
     assert kilobytes < 1000
     assert objects < 500
-    assert threads == 0
+    assert threads == n_in_cycles == 0
 
 
 @needs_proc
@@ -173,4 +182,4 @@ def test_whichever_allocation_fails_the_error_is_memory_error():
     """
     # glibc then maps each buffer by itself, and keeps no freed memory to serve the next from.
     unpooled = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TOP_PAD_": "0", "MALLOC_ARENA_MAX": "1"}
-    assert run(code, **unpooled) == ["True"] * 7
+    assert run(code, **unpooled) == ["True"] * N_CALLS
