@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers, vary
 from kmeans_fast._exceptions import ConvergenceWarning, NotFittedError, unsupported
-from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._steps import nearest_centers, nearest_labels, weigh
 from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Data, Indices, Labels, Matrix, Metric, Vector
 from kmeans_fast._validation import (
@@ -75,11 +75,7 @@ class Model:
         if type(X) is not np.ndarray and is_dask(X):
             model, lazy = self._open_lazily(X)
             return cast(Labels, lazy.map(model.predict, np.int32))
-        rows, centers = self._open(X)
-        labels = np.empty(rows.n, np.int32)
-        with Guard(rows.array, centers, CENTERS):
-            _core.assign(rows, centers, labels)
-        return labels
+        return nearest_labels(*self._open(X), CENTERS)
 
     def transform(self, X: Data) -> Matrix:
         """The distance from each row to each centre, in the metric: (n_samples, n_clusters)."""

@@ -74,6 +74,14 @@ def nearest_centers(
     return labels, costs
 
 
+def nearest_labels(rows: _core.Rows, centers: Matrix, name: str) -> Labels:
+    """Without the costs. `name` is what an error calls the centres."""
+    labels = np.empty(rows.n, INT32)
+    with Guard(rows.array, centers, name):
+        _core.assign(rows, centers, labels)
+    return labels
+
+
 def weigh(costs: Vector, weights: Vector | None) -> Vector:
     """In place."""
     if weights is not None:

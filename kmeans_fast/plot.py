@@ -169,7 +169,8 @@ def profile(
 
     Those of a `TableKMeans` are in its columns' own units.
     """
-    centers = model._centers_for([]).astype(np.float64)
+    model._check_fitted()
+    centers = model.cluster_centers_.astype(np.float64)
     if hasattr(model, "_centers_in_units"):
         centers = model._centers_in_units()
     k, d = centers.shape

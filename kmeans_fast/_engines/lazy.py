@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_fast import _core
 from kmeans_fast._data import rows_and_centers
 from kmeans_fast._engines.block import check_block_weights, in_whole_array, join
 from kmeans_fast._engines.inputs import as_dask_array, with_weights
+from kmeans_fast._steps import nearest_labels
 from kmeans_fast._types import Labels, Matrix
-from kmeans_fast._validation import Guard, check_weights
+from kmeans_fast._validation import check_weights
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,7 @@ def lazy_labels(X: Any, centers: Matrix, metric: str) -> Any:
 
 
 def label(centers: Matrix, metric: str, X: Any) -> Labels:
-    rows, centers = rows_and_centers(X, centers, "centers", 1, metric)
-    labels = np.empty(rows.n, np.int32)
-    with Guard(rows.array, centers):
-        _core.assign(rows, centers, labels)
-    return labels
+    return nearest_labels(*rows_and_centers(X, centers, "centers", 1, metric), "centers")
 
 
 def score_block(score: Callable[..., float], X: Any, weights: Any = None) -> Any:

@@ -8,24 +8,27 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_fast import _core
-from kmeans_fast._data import keep_only, rows_to_fit
+from kmeans_fast._data import rows_to_fit
 from kmeans_fast._elbow import Sweep, elbow
-from kmeans_fast._engines import assigned
 from kmeans_fast._estimator import KMeans
-from kmeans_fast._fit import Solution, fit, read_solution, warn_if_unfinished
+from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model, defaults_of
 from kmeans_fast._options import REFINED, check_options
 from kmeans_fast._steps import nearest_centers, update
 from kmeans_fast._types import Init, Labels, Matrix, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_choice, check_n_clusters, check_weights
+from kmeans_fast.tables._fitting import (
+    MOST_RESTARTS,
+    NO_LABEL,
+    RESTART_VALUES,
+    keep_ties,
+    until_repeated,
+)
 from kmeans_fast.tables._frames import frame_of, table_of
 from kmeans_fast.tables._preparation import Feature, Prepared, prepare_again, prepare_to_fit
 from kmeans_fast.tables._report import SCALES, Report
-from kmeans_fast.tables._restarts import MOST_RESTARTS, RESTART_VALUES, until_repeated
 from kmeans_fast.tables._table import Table, unused_name
 
-NO_LABEL = -1
 Names = Iterable[object] | str | None
 
 
@@ -228,7 +231,7 @@ class TableKMeans(Model):
         solution = fit(rows, k, options, None if kmeans.n_init == self.n_init else until_repeated)
         self._most_cost = np.inf
         if rows.trim:
-            solution, self._most_cost = _keep_ties(rows, solution)
+            solution, self._most_cost = keep_ties(rows, solution)
         labels = vars(kmeans._adopt(solution, None)).pop("labels_")
         self._kmeans = kmeans
         order = np.lexsort((*kmeans.cluster_centers_.T[::-1], -kmeans.cluster_sizes_))
@@ -275,25 +278,6 @@ class TableKMeans(Model):
 
 
 SHARED_OPTIONS = defaults_of(KMeans).keys() & defaults_of(TableKMeans).keys() - {"n_clusters"}
-
-
-def _keep_ties(rows: _core.Rows, solution: Solution) -> tuple[Solution, float]:
-    """The solution with every row that costs no more than one it kept, and that cost.
-
-    One rule then serves old rows and new, even where they tie at the limit.
-    """
-    labels, costs = nearest_centers(rows, solution.centers)
-    most_cost = float(costs[solution.labels >= 0].max())
-    labels[costs > most_cost] = NO_LABEL
-    if not np.array_equal(labels, solution.labels):
-        kept = read_solution(assigned(keep_only(rows, labels >= 0), solution.centers), 0)
-        solution = kept._replace(
-            labels=labels,
-            sizes=np.bincount(labels[labels >= 0], minlength=len(kept.centers)),
-            n_iter=solution.n_iter,
-            converged=solution.converged,
-        )
-    return solution, most_cost
 
 
 def _middles(kmeans: KMeans, prepared: Prepared, labels: Labels) -> Matrix:

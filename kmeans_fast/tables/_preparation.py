@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +13,9 @@ from numpy.typing import DTypeLike, NDArray
 from kmeans_fast._types import Matrix, Vector
 from kmeans_fast._validation.copying import copy_rows, one_thread
 from kmeans_fast.tables._report import Report
+from kmeans_fast.tables._scaling import learn_scale
 from kmeans_fast.tables._selection import may_be_codes, reason_to_skip
-from kmeans_fast.tables._table import Column, Table, extent
+from kmeans_fast.tables._table import Column, Table
 
 MOST_CATEGORIES = 200
 BLOCK_VALUES = 1 << 17  # columns are turned into rows in blocks that stay in the cache
@@ -115,7 +115,10 @@ def prepare_to_fit(
         rows, shares = np.flatnonzero(kept)[weights > 0], weights[weights > 0]
     for feature, values in zip(features, data, strict=True):
         if feature.categories is None:
-            _learn_scale(feature, used := values[rows], scale, shares)
+            used, feature.log = values[rows], scale == "log"
+            if scale:
+                bent = feature.bend(used)
+                feature.offset, feature.spread = learn_scale(feature.name, bent, scale, shares)
             if may_be_codes(used):
                 report.possible_codes.append(feature.name)
     is_large = table.n_rows * sum(len(feature.names) for feature in features) > MOST_DOUBLES
@@ -246,41 +249,6 @@ def _settle_gaps(
             report.unseen[feature.name] = int(unseen.sum())
             kept &= ~unseen
     return kept
-
-
-def _learn_scale(
-    feature: Feature, values: NDArray[Any], scale: str | None, weights: Vector | None
-) -> None:
-    if scale is None:
-        return
-    feature.log = scale == "log"
-    values = feature.bend(values).astype(np.float64, copy=False)
-    least, most = extent(values)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if scale == "minmax" or least == most:
-            offset, spread = least, most - least
-        elif scale == "robust":
-            low, offset, high = np.quantile(values, [0.25, 0.5, 0.75])
-            spread = (high - low) or most - least
-        else:
-            offset = _mean(values, weights)
-            gaps, unit = values - offset, 1.0
-            if not 1e-50 < most - least < 1e50:  # their squares could overflow or vanish
-                gaps /= (unit := most - least)
-            spread = unit * math.sqrt(_mean(np.square(gaps, out=gaps), weights))
-    if not math.isfinite(spread):
-        raise ValueError(
-            f"Column {feature.name!r} reaches {max(most, -least):g}, which is too large to scale. "
-            "Divide it by a power of ten."
-        )
-    feature.offset, feature.spread = float(offset), float(spread) or 1.0
-
-
-def _mean(values: Vector, weights: Vector | None) -> float:
-    """As `np.average`, whose checks take five times as long as a small column's sum."""
-    if weights is None:
-        return float(values.sum()) / len(values)
-    return float((values * weights).sum() / weights.sum())
 
 
 def _matrix(
