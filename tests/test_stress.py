@@ -168,16 +168,23 @@ def test_whichever_allocation_fails_the_error_is_memory_error():
     code = """
         import resource
         _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        ballast = []
+
+        def within(room, call):
+            resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + room, ceiling))
+            try:
+                return call()
+            except MemoryError:
+                return None
+            finally:
+                resource.setrlimit(resource.RLIMIT_AS, (ceiling, ceiling))
+
         for call in make_calls(6000, 24, 12, 2):
-            expected, results, room = call(), None, 0
-            while results is None:
-                resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + room, ceiling))
-                try:
-                    results = call()
-                except MemoryError:
-                    room += 16384 + room // 16
-                finally:
-                    resource.setrlimit(resource.RLIMIT_AS, (ceiling, ceiling))
+            expected, room = call(), 0
+            # Holes in the heap could serve a whole call.
+            within(0, lambda: ballast.extend(iter(lambda: bytearray(16384), None)))
+            while (results := within(room, call)) is None:
+                room += 16384 + room // 16
             print(room > 0 and same(results, expected))
     """
     # glibc then maps each buffer by itself, and keeps no freed memory to serve the next from.
