@@ -116,7 +116,7 @@ OPTIONS: dict[str, Mapping[str, str]] = {
     "model.outlier_scores(X)": _both("model.transform(X).min(axis=1)"),
     "update(X, labels, k)": {"reference": "update(X, labels, k)"},
     "list(trace(X, k, init=C, max_iter=10))": {"reference": "lloyd(X, C, max_iter=10)"},
-    "(save(model, path), load(path))": {"scikit-learn": "(dump(model, path), load(path))"},
+    "(save(fitted, path), load(path))": {"scikit-learn": "(dump(fitted, path), load(path))"},
 }
 
 SMALL, USUAL = "blobs:900x6:k=5:f64", "blobs:50000x14:k=12:f64:g=20"

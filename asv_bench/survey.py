@@ -46,6 +46,8 @@ def _names(entrant: str, call: str, problem: Problem, folder: str) -> dict[str, 
             names[name] = partial(found, random_state=0) if name.endswith("KMeans") else found
     if "model" in call:
         names["model"] = library.KMeans(k, init=problem.centers, max_iter=1).fit(X[: 10 * k])
+    if "fitted" in call:  # with a label for every row
+        names["fitted"] = library.KMeans(k, random_state=0).fit(X)
     if "frame" in call:
         names["frame"] = cases.FORMS["frame"](X)
     return names
