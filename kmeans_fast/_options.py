@@ -28,6 +28,10 @@ class Options(NamedTuple):
     warning: type[Warning] = ConvergenceWarning
 
 
+def usual_restarts(init: Init) -> int:
+    return 1 if isinstance(init, str) and init.endswith(REFINED) else 10
+
+
 def check_options(model: Any) -> Options:
     """From an object with the parameters of `KMeans` as attributes."""
     init = model.init
@@ -35,7 +39,7 @@ def check_options(model: Any) -> Options:
     if named:
         check_choice(init, "init", METHODS, ", or give an array of centres or a callable")
     if isinstance(model.n_init, str) and model.n_init == "auto":
-        n_init = 1 if named and init.endswith(REFINED) else 10
+        n_init = usual_restarts(init)
     else:
         n_init = check_count(model.n_init, "n_init", ", or 'auto'")
     check_choice(model.refine, "refine", ("auto", "deep", None))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ class Sparse(Protocol):
 Data: TypeAlias = ArrayLike | Sparse
 Stored: TypeAlias = Any  # checked rows: a C-ordered array, or a CSR matrix
 Metric: TypeAlias = Literal["euclidean", "cosine", "manhattan"]
+METRICS = get_args(Metric)
 Matrix: TypeAlias = NDArray[np.floating[Any]]
 Vector: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = NDArray[np.int32]

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from datasets import exact_sq_distances
 from numpy.lib.stride_tricks import sliding_window_view
@@ -124,14 +125,14 @@ def test_a_memmap_is_read_in_place(tmp_path):
     np.testing.assert_array_equal(labels, EXPECTED.labels)
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_column_names_are_kept_and_checked(make):
-    frame = make(columns_of("f8", "f8", "f8"))
-    model = kf.KMeans(4, init=X[:4]).fit(frame)
+    columns = columns_of("f8", "f8", "f8")
+    model = kf.KMeans(4, init=X[:4]).fit(make(columns))
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
     for method in (model.predict, model.transform, model.score):
         with pytest.raises(ValueError, match=r"'c' as column 1, .* fitted on 'b'. Pass X\["):
-            method(frame[["a", "c", "b"]])
+            method(make({name: columns[name] for name in "acb"}))
 
 
 @pytest.mark.parametrize("form", [np.asfortranarray, pd.DataFrame, pl.DataFrame, np.int32])

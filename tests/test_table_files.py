@@ -157,7 +157,7 @@ def test_big_endian_text_stays_so(run):
 
 
 @both_readers
-@pytest.mark.parametrize("blank", ["", "NA", "n/a", "#N/A", " NULL", "NaN", "None"])
+@pytest.mark.parametrize("blank", ["", "NA", "-nan", "n/a", "#N/A", " NULL", "NaN", "None"])
 def test_a_row_with_a_gap_keeps_its_place_and_has_no_label(run, blank):
     frame = with_cell(FRAME, "age", blank)
     out = run.output("fit", write("in.csv", text(frame)), *FIT)

@@ -42,6 +42,9 @@ def test_defaults_match_a_careful_script(convert):
         ("joined", pd.date_range("2020-01-01", periods=N).strftime("%d/%m/%Y"), "date"),
         ("joined", pd.date_range("2020-01-01", periods=N).strftime("%Y%m%d").astype(int), "date"),
         ("start_date", RANDOM.integers(43_000, 45_000, N), "date"),
+        ("Joined", RANDOM.integers(43_000, 45_000, N), "date"),
+        ("has_phone", RANDOM.random(N) < 0.5, None),
+        ("OrdersPerZip", RANDOM.integers(40, size=N), None),
         ("tier", pd.Categorical(RANDOM.choice(["1", "2"], N)), "text"),
         ("CustomerID", RANDOM.integers(40, size=N), "id"),
         ("Zip Code", RANDOM.integers(10_000, 99_999, N), "id"),
@@ -319,3 +322,31 @@ def test_awkward_names_and_the_estimator_conventions():
     assert_array_equal(model.fit_predict(frame), TRUTH)
     assert list(model.profile()["size"]) == SIZES and model.profile().shape == (3, 6)
     pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "later", "clash"),
+    [
+        ("{}%", "{}", "is in bare numbers, but the model was fitted on %"),
+        ("{}", "{}%", "is in %, but the model was fitted on bare numbers"),
+        ("${}", "{} €", "is in €, but the model was fitted on \\$"),
+        ("{}%", "0.{}", None),
+        ("${}", "{}", None),
+    ],
+)
+def test_new_rows_in_another_unit_get_a_warning(fitted, later, clash):
+    model = kf.TableKMeans(3).fit(FRAME.assign(age=FRAME["age"].map(fitted.format)))
+    new = FRAME.assign(age=FRAME["age"].map(later.format))
+    if clash is None:
+        assert_array_equal(model.predict(new), TRUTH)
+    else:
+        with pytest.warns(UserWarning, match=f"'age' {clash}"):
+            model.predict(new)
+
+
+def test_a_sweeps_model_refuses_the_unscaled_frame():
+    numbers = FRAME[NUMERIC]
+    with pytest.raises(ValueError, match=r"fitted on 'age \(scaled\)'.*prepared as for the fit"):
+        kf.TableKMeans().elbow(numbers, [2, 3]).model(3).predict(numbers)
+    model = kf.TableKMeans(scale=None).elbow(numbers, [2, 3]).model(3)
+    assert_array_equal(model.predict(numbers), model.labels_)

@@ -18,7 +18,7 @@ from kmeans_fast._engines.block import Block, Census, in_whole_array, take_censu
 from kmeans_fast._engines.inputs import as_dask_array, with_weights
 from kmeans_fast._exceptions import unsupported
 from kmeans_fast._threads import thread_count
-from kmeans_fast._types import Indices, Matrix, Stored, Vector
+from kmeans_fast._types import METRICS, Indices, Matrix, Stored, Vector
 from kmeans_fast._validation import check_choice, check_trim, check_weights
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def open_spread(values: Any, sample_weight: Any, model: Any) -> Iterator[Spread]:
     from kmeans_fast._engines.scheduling import Blocks
 
-    check_choice(model.metric, "metric", ("euclidean", "cosine", "manhattan"))
+    check_choice(model.metric, "metric", METRICS)
     if model.metric == "manhattan":
         raise unsupported("metric='manhattan'", "medians do not add up over blocks")
     if check_trim(model.trim):

@@ -49,7 +49,8 @@ def frame_to_array(frame: Any, name: str, count_threads: CountThreads) -> NDArra
 
 
 def column_names(values: Any) -> NDArray[Any] | None:
-    names = getattr(values, "columns", None)
+    is_arrow = hasattr(type(values), "column_names")  # whose `columns` are the data
+    names = getattr(values, "column_names" if is_arrow else "columns", None)
     if names is None or not all(isinstance(name, str) for name in names):
         return None
     return np.array(list(names), dtype=object)
@@ -60,9 +61,12 @@ def check_columns(values: Any, fitted: NDArray[Any] | None) -> None:
         return
     for position, (name, expected) in enumerate(zip(names, fitted, strict=False)):
         if name != expected:
+            advice = "Pass X[list(model.feature_names_in_)]"
+            if not {*fitted} <= {*names}:
+                advice = "Give the columns of model.feature_names_in_, prepared as for the fit"
             raise ValueError(
                 f"X has {name!r} as column {position}, where the model was fitted on {expected!r}. "
-                "Pass X[list(model.feature_names_in_)]."
+                f"{advice}."
             )
 
 

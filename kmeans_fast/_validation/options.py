@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._types import Stored
+from kmeans_fast._types import METRICS, Stored
 from kmeans_fast._validation.sparse import is_sparse
 
 MOST_CLUSTERS = 1 << 27
@@ -53,7 +53,7 @@ def check_enough_rows(n_clusters: int, rows: _core.Rows, name: str = "n_clusters
 def check_metric(value: Any, X: Stored) -> None:
     if type(value) is str and value == "euclidean":
         return
-    check_choice(value, "metric", ("euclidean", "cosine", "manhattan"))
+    check_choice(value, "metric", METRICS)
     if value == "manhattan" and is_sparse(X):
         raise ValueError(
             "metric='manhattan' is not built for sparse X. Pass X.toarray(), or use 'cosine'."

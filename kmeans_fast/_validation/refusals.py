@@ -33,7 +33,7 @@ def explain_refusal(X: Stored, centers: Matrix | None, centers_name: str) -> Val
     except ValueError as error:
         return error
     extremes = [
-        (float(values[at]), name, locate(array, at))
+        (float(values[at]), name, index_of(array, at))
         for name, array in arrays.items()
         if (values := values_of(array)).size
         for at in (values.argmax(), values.argmin())
@@ -64,7 +64,7 @@ def check_finite(array: Stored, name: str) -> None:
         more = f" (and {count - 1} more that are not finite)" if count > 1 else ""
         what = "NaN" if np.isnan(values[first]) else "infinity"
         raise ValueError(
-            f"{name} has {what} at {place(locate(array, first))}{more}. Drop or fill them."
+            f"{name} has {what} at {place(index_of(array, first))}{more}. Drop or fill them."
         )
 
 
@@ -72,7 +72,7 @@ def values_of(array: Stored) -> Any:
     return array.data if is_sparse(array) else array.reshape(-1)
 
 
-def locate(array: Stored, at: Any) -> tuple[Any, ...]:
+def index_of(array: Stored, at: Any) -> tuple[Any, ...]:
     """Where one of `values_of(array)` stands in the array."""
     if is_sparse(array):
         return np.searchsorted(array.indptr, at, "right") - 1, array.indices[at]

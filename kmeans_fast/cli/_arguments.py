@@ -11,7 +11,9 @@ from typing import Any, NoReturn
 
 from kmeans_fast._config import __version__
 from kmeans_fast._seeding import METHODS
+from kmeans_fast._types import METRICS
 from kmeans_fast.cli._console import tell
+from kmeans_fast.tables._report import SCALES
 
 EXAMPLES = """examples:
   kmeans-fast elbow customers.csv --plot elbow.png
@@ -68,7 +70,7 @@ def _add_files(add: Callable[..., object], command: str) -> None:
         add("-o", "--output", metavar="FILE", help="default: CSV on standard output")
         add("--label-name", metavar="NAME", help="of the new column (default: cluster)")
     if command != "predict":
-        add("--plot", metavar="FILE", help="draw a picture: .png, .svg or .pdf")
+        add("--plot", metavar="FILE", help="draw a picture: .png, .svg, .pdf or .jpg")
     add("--json", action="store_true", help="put the report on standard output, in place of data")
     add("-q", "--quiet", action="store_true", help="show no report or progress")
     add("--threads", dest="n_threads", metavar="N", type=_count, help="default: every core")
@@ -80,7 +82,7 @@ def _add_columns(add: Callable[..., object]) -> None:
     add("--exclude", **names, help="leave these out")
     add("--categorical", **names, help="add these, one-hot encoded")
     add("--weight", metavar="NAME", help="the column of row weights")
-    scales = ("standard", "robust", "minmax", "log", "none")
+    scales = [scale or "none" for scale in SCALES]
     add("--scale", choices=scales, default="standard", help="default: standard")
     add("--missing", choices=("drop", "median"), default="drop", help="default: drop the row")
 
@@ -88,8 +90,7 @@ def _add_columns(add: Callable[..., object]) -> None:
 def _add_clustering(add: Callable[..., object]) -> None:
     add("--max-k", metavar="N", type=_count, default=10, help="sweep from 1 to this (default: 10)")
     add("--gap", action="store_true", help="add the gap statistic to the sweep")
-    metrics = ("euclidean", "cosine", "manhattan")
-    add("--metric", choices=metrics, default="euclidean", help="default: euclidean")
+    add("--metric", choices=METRICS, default="euclidean", help="default: euclidean")
     add("--trim", metavar="SHARE", type=float, default=0.0, help="of rows, to label -1 as outliers")
     add("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
     add("--init", choices=list(METHODS), default="k-means++", help="default: k-means++")

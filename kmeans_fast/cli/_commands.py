@@ -97,8 +97,7 @@ class Run:
         model.verbose = model._kmeans.verbose = 0
         self._describe(model)
         if "plot" in self.files:
-            labels, suffix = model.labels_[prepared.kept], " (scaled)" if model.scale else ""
-            names = [plain(name) + suffix for name in model.feature_names_in_]
+            labels, names = model.labels_[prepared.kept], map(plain, prepared.titles)
             self._draw("clusters", prepared.X, labels, model._middles, feature_names=names)
         if "save" in self.files:
             self.subject = self.arguments.save

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 Cell: TypeAlias = str | float
 
-BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"})
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n"})
 TRUTHS = {"true": 1.0, "false": 0.0}
 _UNIT = r"(?:[a-z]{0,2}[$£¥¢₠-₿]|usd|eur|gbp|chf|sek|nok|dkk|pln|czk|kr\.?|zł|kč|lei|rs\.?)"
 _ZERO = re.compile(rf"{_UNIT} *-|- *{_UNIT}")  # in a spreadsheet's accounting format

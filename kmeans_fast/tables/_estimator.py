@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from kmeans_fast._elbow import Sweep, elbow
 from kmeans_fast._estimator import KMeans
 from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model, defaults_of
-from kmeans_fast._options import REFINED, check_options
+from kmeans_fast._options import check_options, usual_restarts
 from kmeans_fast._steps import nearest_centers, update
 from kmeans_fast._types import Init, Labels, Matrix, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_choice, check_n_clusters, check_weights
@@ -27,7 +28,7 @@ from kmeans_fast.tables._fitting import (
 from kmeans_fast.tables._frames import frame_of, table_of
 from kmeans_fast.tables._preparation import Feature, Prepared, prepare_again, prepare_to_fit
 from kmeans_fast.tables._report import SCALES, Report
-from kmeans_fast.tables._table import Table, unused_name
+from kmeans_fast.tables._table import Table, units_clash, unused_name
 
 Names = Iterable[object] | str | None
 
@@ -79,6 +80,7 @@ class TableKMeans(Model):
     """
 
     report_: Report
+    _units: Mapping[str, str] = {}  # models of version 0.3.0 have none
 
     def __init__(
         self,
@@ -203,20 +205,31 @@ class TableKMeans(Model):
                     f"Two columns are called {name!r}, where the fit had one. Rename the other."
                 )
         scale, dtype = self.report_.scale, self.cluster_centers_.dtype
-        return prepare_again(table, self._features, scale, dtype, weight, weights)
+        prepared = prepare_again(table, self._features, scale, dtype, weight, weights)
+        for name, unit in self._units.items():
+            if units_clash(unit, prepared.units[name]):
+                warnings.warn(
+                    f"Column {name!r} is in {prepared.units[name]}, but the model was fitted on "
+                    f"{unit}. Nothing is converted, and 7% counts as 0.07. Write it as in the fit.",
+                    stacklevel=3,
+                )
+        return prepared
 
     def _options(self, prepared: Prepared, most_restarts: int) -> dict[str, Any]:
         """For `KMeans`."""
         options = {name: getattr(self, name) for name in SHARED_OPTIONS}
         restarts = min(RESTART_VALUES // prepared.X.size, most_restarts)
-        usual = 1 if isinstance(self.init, str) and self.init.endswith(REFINED) else 10
-        if self.n_init == "auto" and self.refine != "deep" and restarts > usual:
+        if self.n_init == "auto" and self.refine != "deep" and restarts > usual_restarts(self.init):
             options["n_init"] = restarts
         return options
 
     def _sweep(self, prepared: Prepared, ks: Iterable[int], gap: bool) -> Sweep:
         options = self._options(prepared, most_restarts=10)
-        return elbow(prepared.X, ks, sample_weight=prepared.weights, gap=gap, **options)
+        sweep = elbow(prepared.X, ks, sample_weight=prepared.weights, gap=gap, **options)
+        # Its models know nothing of the preparation, and by these names refuse the raw frame.
+        for model in sweep._models.values():
+            model.feature_names_in_ = np.array(prepared.titles, dtype=object)
+        return sweep
 
     def _fit_prepared(self, prepared: Prepared, library: str | None = None) -> Self:
         k, X = check_n_clusters(self.n_clusters), prepared.X
@@ -238,7 +251,7 @@ class TableKMeans(Model):
         # The inner model keeps its own order, so that predict breaks ties as the fit did.
         self._numbers = np.argsort(order).astype(np.int32)
         self._features: list[Feature] = prepared.features
-        self._library, self.report_ = library, prepared.report
+        self._library, self.report_, self._units = library, prepared.report, prepared.units
         self.labels_ = self._spread(labels, prepared)
         self._middles = _middles(kmeans, prepared, labels)[order]
         for name in ("cluster_centers_", "cluster_sizes_", "cluster_weights_", "cluster_wcss_"):

@@ -71,6 +71,13 @@ class Prepared(NamedTuple):
     weights: Vector | None
     features: list[Feature]
     report: Report
+    units: dict[str, str]  # of the columns of numbers
+
+    @property
+    def titles(self) -> list[str]:
+        """The features' names, marked if they are not in their columns' units."""
+        mark = " (scaled)" if self.report.scale else ""
+        return [name + mark for feature in self.features for name in feature.names]
 
     def for_every_row(self, results: NDArray[Any], lacking: float) -> NDArray[Any]:
         """From a result for each row of X to one for each row of the table."""
@@ -125,7 +132,8 @@ def prepare_to_fit(
     dtype = np.float32 if scale and is_large else np.float64
     # A fit keeps no copies of a mapped matrix, and reading a file takes longer than they save.
     X = _matrix(features, data, kept, report, dtype, mapped=is_large and table.library is None)
-    return Prepared(X, kept, weights, features, report)
+    units = {name: table.read(table.named[name]).unit for name in report.numeric}
+    return Prepared(X, kept, weights, features, report, units)
 
 
 def prepare_again(
@@ -136,7 +144,7 @@ def prepare_again(
     weight: object,
     weights: Vector | None,
 ) -> Prepared:
-    report, data = Report(table.n_rows, scale=scale), []
+    report, data, units = Report(table.n_rows, scale=scale), [], {}
     taken: dict[Column, str] = {}
     for feature in features:
         column = table.find(feature.name, "the model was fitted on")
@@ -147,13 +155,15 @@ def prepare_again(
             )
         if feature.categories is None:
             data.append(table.numbers(column, "", feature.decimal))
+            units[feature.name] = table.read(column, feature.decimal).unit
         else:
             names, codes = table.categories(column)
             places = {name: place for place, name in enumerate(feature.categories)}
             data.append(np.array([*(places.get(name, UNSEEN) for name in names), BLANK])[codes])
     kept = _settle_gaps(features, data, report)
     weights = _settle_weights(table, weight, weights, kept, report)
-    return Prepared(_matrix(features, data, kept, report, dtype), kept, weights, features, report)
+    X = _matrix(features, data, kept, report, dtype)
+    return Prepared(X, kept, weights, features, report, units)
 
 
 def _choose(

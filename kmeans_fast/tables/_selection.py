@@ -21,7 +21,12 @@ ID_NAME = re.compile(
     r"|zip|zipcode|postcode|(zip|post|postal|area) code|plz|(tele)?phone( number| no)?)$"
 )
 SERIAL_NAME = re.compile(rf"\b(no|nr|key)$|^({_THING}|number|index|rownames)$")
-DATE_NAME = re.compile(r"^(date|dt)\b|\b(date|datetime|timestamp|dob|at)$")
+DATE_NAME = re.compile(
+    r"^(date|dt)\b|\b(date|datetime|timestamp|dob|at)$"
+    r"|^(birthday|created|joined|modified|registered|signed up|updated)( on)?$"
+)
+# These are quantities even if they end like an id: has_phone, orders_per_zip.
+MEASURE_NAME = re.compile(r"^(has|is) | per ")
 # These are quantities even if the table is sorted by them.
 AMOUNT_NAME = re.compile(
     r"\b(age|amount|balance|cost|count|income|paid|population|price|profit|revenue|salary|sales"
@@ -47,8 +52,7 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
     known, strays = reading.known, reading.strays
     if table.n_rows - len(known) - len(strays) > MOST_BLANK * table.n_rows:
         return "blank"
-    if len(known) and _are_whole(known):
-        words = words_of(column.name)
+    if len(known) and _are_whole(known) and not MEASURE_NAME.search(words := words_of(column.name)):
         if LABEL_NAME.fullmatch(words):
             return "label"
         if _are_dates(known, words):

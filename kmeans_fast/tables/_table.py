@@ -19,6 +19,7 @@ from kmeans_fast.tables._cells import BLANKS, WORD, Cell, as_cell, category_of, 
 
 SAMPLE_SIZE = 2000
 ALL = slice(None)
+BARE = "bare numbers"
 UNNAMED = re.compile(r"\s*|Unnamed: [\d.]+|\.\.\.\d+")
 
 
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
     values: NDArray[Any]  # NaN at blanks and at strays
     strays: Indices  # the rows that hold neither a blank nor a finite number
     decimal: str | None  # the mark, if one was needed
+    unit: str  # a currency, "%" or `BARE`; empty for fractions, which may be percentages
     n_known: int
     least: float  # NaN if none is known
     most: float
@@ -121,9 +123,9 @@ class Table:
 
     def read(self, column: Column, usual_decimal: str | None = None) -> Reading:
         if (key := (column, usual_decimal)) not in self._readings:
-            values, decimal = column.values, None
+            values, decimal, unit = column.values, None, ""
             if values is None:
-                values, decimal = self._parse(column, usual_decimal)
+                values, decimal, unit = self._parse(column, usual_decimal)
             if self.sentinels:
                 values = np.where(np.isin(values, self.sentinels), np.nan, values)
             strays, known, limits = np.empty(0, np.int64), values, extent(values)
@@ -132,7 +134,8 @@ class Table:
                     values = np.where(np.isinf(values), np.nan, values)
                 known = known_values(values)
                 limits = extent(known if len(known) else values)
-            self._readings[key] = Reading(values, strays, decimal, len(known), *limits)
+            unit = unit or BARE * (max(map(abs, limits)) > 1)
+            self._readings[key] = Reading(values, strays, decimal, unit, len(known), *limits)
         return self._readings[key]
 
     def numbers(self, column: Column, remedy: str, decimal: str | None = None) -> NDArray[Any]:
@@ -187,7 +190,7 @@ class Table:
                         marks.add("." if point == point else ",")
         return marks.pop() if len(marks) == 1 else None
 
-    def _parse(self, column: Column, usual: str | None) -> tuple[NDArray[Any], str | None]:
+    def _parse(self, column: Column, usual: str | None) -> tuple[NDArray[Any], str | None, str]:
         """Strays become infinite. One decimal mark and one unit serve the whole column."""
         cells = column.cells()
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
@@ -213,15 +216,23 @@ class Table:
         values[np.isnan(values) & [number is not None for number in numbers]] = np.inf
         if "%" in units:  # beside 7%, a bare 8 may be either 8% or 800%
             units = tuple(
-                u or "bare" * (abs(v) > 1) for u, v in zip(units, values.tolist(), strict=True)
+                u or BARE * (abs(v) > 1) for u, v in zip(units, values.tolist(), strict=True)
             )
-        if len(counts := Counter(filter(None, units))) > 1:
-            values[~np.isin(units, ["", counts.most_common(1)[0][0]])] = np.inf
-        return values[codes], decimal
+        counts = Counter(filter(None, units))
+        unit = max(counts, key=counts.__getitem__, default="")
+        if len(counts) > 1:
+            values[~np.isin(units, ["", unit])] = np.inf
+        return values[codes], decimal, unit
 
     def _decimal_option(self) -> str:
         options = f"{self.spell('decimal', '.')} or {self.spell('decimal', ',')}"
         return options + " when you read the file" * (self.library is not None)
+
+
+def units_clash(one: str, other: str) -> bool:
+    """Bare numbers may be in any currency."""
+    units = {one, other}
+    return len(units - {""}) == 2 and ("%" in units or BARE not in units)
 
 
 def _as_stored(value: float) -> list[float]:
