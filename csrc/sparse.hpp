@@ -58,6 +58,7 @@ void measure_norm(const void *point, int64_t d, kf_norm *out) {
     decltype(Vec<double>{} != 0) nonzero = {};
     int64_t j = 0;
     for (; j + 2 * n <= d; j += 2 * n) {
+        __builtin_prefetch(values + j + 4096 / sizeof(Real));  // the hardware stops at each page
         KF_UNROLL for (int s = 0; s < 2; ++s) {
             const Vec<double> value = load_as<double, n>(values + j + s * n);
             strands[s].add(rounded(value * value));
