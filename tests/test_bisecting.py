@@ -108,7 +108,8 @@ def test_sparse_groups_are_found_where_dot_products_fail(offset, scale, weight):
 
 @pytest.mark.filterwarnings("ignore::kmeans_fast.ConvergenceWarning")
 @pytest.mark.parametrize("kind", HARD)
-def test_hard_data_is_served_as_well_sparse_as_dense(kind):
+def test_hard_data_is_served_as_well_sparse_as_dense(kind, monkeypatch):
+    monkeypatch.setattr(bisection, "LEAST_ENTRIES_HALVED", 0)
     X, start = hard_case(kind, 1)
     dense, thin = (BisectingKMeans(len(start)).fit(rows) for rows in (X, sparse.csr_array(X)))
     assert_nearest(X, thin.cluster_centers_, thin.labels_)

@@ -28,6 +28,10 @@ def serial_scikit_learn():
         (60_000, 2, 40, 0.05, 0.04),
         (30_000, 48, 64, 1, 0.015),
         (3000, 16, 900, 1, 0.06),
+        (20_000, 6, 100, 3, 0.02),
+        (30_000, 20, 100, 3, 0.02),
+        (60_000, 16, 100, 3, 0.02),
+        (600, 8, 550, 1, 0),
     ],
 )
 def test_wcss_is_near_that_of_scikit_learns_full_fit(n, d, k, spread, slack):
@@ -66,11 +70,33 @@ def test_a_far_group_gets_a_centre_though_its_own_cluster_must_merge(k, seed):
     assert_array_equal(np.flatnonzero(labels == labels[far[0]]), np.sort(far))
 
 
-def test_weights_of_many_magnitudes_are_served_as_well_as_by_a_full_fit():
+@pytest.mark.parametrize("freedom", [1, 2])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_heavy_tails_are_served_as_well_as_by_a_full_fit(freedom, weighted):
     rng = np.random.default_rng(0)
-    rows, weights = rng.normal(size=(30_000, 5)), rng.lognormal(0, 8, 30_000)
+    rows = blobs(30_000, 10, 30)[0] + rng.standard_t(freedom, (30_000, 10))
+    weights = rng.integers(3, size=30_000) if weighted else None
     ours, full = (
-        kind(100, random_state=0).fit(rows, sample_weight=weights).inertia_
+        kind(40, random_state=0).fit(rows, sample_weight=weights).inertia_
+        for kind in (MiniBatchKMeans, cluster.KMeans)
+    )
+    assert ours < 1.05 * full
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_with_nearly_a_centre_for_each_row_the_closest_pairs_share(metric):
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(np.r_[:90, :10])
+    rows = rng.normal(size=(90, 6))[truth] + 1e-3 * rng.normal(size=(100, 6))
+    assert same_partition(MiniBatchKMeans(90, metric=metric).fit_predict(rows), truth)
+
+
+@pytest.mark.parametrize(("n", "k"), [(30_000, 100), (200, 170)])
+def test_weights_of_many_magnitudes_are_served_as_well_as_by_a_full_fit(n, k):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(n, 5)), rng.lognormal(0, 8, n)
+    ours, full = (
+        kind(k, random_state=0).fit(rows, sample_weight=weights).inertia_
         for kind in (MiniBatchKMeans, cluster.KMeans)
     )
     assert ours < 1.05 * full
@@ -105,6 +131,10 @@ def test_max_iter_counts_passes_over_the_rows():
         model = MiniBatchKMeans(9, init=noise[:9], max_iter=1).fit(noise)
     assert (model.n_iter_, model.converged_) == (1, False)
     assert_allclose(model.cluster_centers_, reference.lloyd(noise, noise[:9], max_iter=1).centers)
+
+    with pytest.warns(kf.ConvergenceWarning, match="max_iter=1"):
+        model = MiniBatchKMeans(90, max_iter=1).fit(np.random.default_rng(0).random((20_000, 40)))
+    assert (model.n_iter_, model.converged_) == (1, False)
 
     model = MiniBatchKMeans(9, batch_size=30, max_iter=4, max_no_improvement=None).fit(noise)
     assert (model.n_iter_, model.n_steps_) == (4, 4 * 500 // 30)
@@ -162,9 +192,17 @@ def test_a_stream_may_mix_types():
     assert_allclose(model.cluster_centers_[0], X.mean(axis=0) + 1, rtol=1e-6)
 
 
-@pytest.mark.parametrize("n", [4000, 500_000])
-def test_a_sparse_float32_batch_gives_its_mean(n):
-    rows = np.random.default_rng(0).random((n, 2)) < 0.9
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_with_cosine_a_centre_is_the_running_mean_of_directions(form):
+    model = MiniBatchKMeans(1, metric="cosine").partial_fit(form([[2.0, 0], [5, 0], [1, 0]]))
+    model.partial_fit(form([[0.0, 7], [0, 0]]))
+    assert_allclose(model.cluster_centers_, [[3 / 10**0.5, 1 / 10**0.5]])
+    before = model.cluster_centers_
+    assert_array_equal(model.partial_fit(form([[0.0, 1], [0, -2]])).cluster_centers_, before)
+
+
+def test_a_sparse_float32_batch_gives_its_mean():
+    rows = np.random.default_rng(0).random((500_000, 2)) < 0.9
     model = MiniBatchKMeans(1).partial_fit(sparse.csr_array(rows, dtype=np.float32))
     assert_allclose(model.cluster_centers_[0], rows.mean(axis=0), rtol=1e-4)
 

@@ -27,6 +27,7 @@ TOL_OF_WCSS = 1e-3
 MOST_COPIED = 0.5  # of the rows, beyond `MOST_VALUES`; a larger cluster is split in place
 LEAST_SAVING, LEAST_WORK_REHEARSED = 8, 500_000
 SURELY_SURVEYED = 64  # rows
+LEAST_ENTRIES_HALVED = 4096  # fewer take no time either way, and get the tree of dense rows
 
 Path: TypeAlias = tuple[int, ...]  # the sides taken from the root
 
@@ -48,7 +49,7 @@ class Tree:
         self.true_rows, self.rows = rows, sketch(rows) if is_default else rows
         self.options, self.stream = options, stream
         self.by_size, self.auto_tol = by_size, auto_tol
-        self.can_halve = is_default and rows.is_sparse
+        self.can_halve = is_default and rows.is_sparse and rows.array.size >= LEAST_ENTRIES_HALVED
         self.n_iter, self.converged = 1, True
         share = MOST_COPIED if rows.cacheable else 0  # a file may be larger than memory
         self.most_copied = MOST_VALUES / row_length(self.rows) + share * rows.n

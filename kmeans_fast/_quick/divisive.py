@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import heaviest_row
+from kmeans_fast._data import heaviest_row, select
 from kmeans_fast._engines import assigned
 from kmeans_fast._refinement.swaps import after_swaps, promising_swaps
 from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._types import Matrix, Vector
 
+LEAST_ROWS = 1024  # of a sample, whose early rounds need no more rows to a cluster than its last
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
 WORTHY = 0.1  # of a round's mean gain; less suggests a group that is whole already
 NOISE = 2  # rows' worth of scatter that a split gains by chance, which other rows will not share
@@ -26,7 +27,9 @@ def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
     """
     centers = heaviest_row(rows)
     while (count := len(centers)) < k:
-        engine = assigned(rows, centers)
+        step = min(k // (2 * count), rows.n // LEAST_ROWS) if is_sample else 1
+        part = select(rows, np.arange(0, rows.n, step), cacheable=False) if step > 1 else rows
+        engine = assigned(part, centers)
         engine.update_once()
         gains, _, halves, _ = engine.survey()
         sizes, wcss = engine.describe_clusters()
@@ -41,27 +44,35 @@ def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
     return centers
 
 
-def swapped(engine: _core.Engine, splits: tuple[Vector, Matrix] | None = None) -> Matrix | None:
-    """The centres after every swap whose split gains more than its merger costs, if any does.
+def swapped(
+    engine: _core.Engine, least_gain: float, splits: tuple[Vector, Matrix] | None = None
+) -> Matrix | None:
+    """The centres after every swap whose split gains more than its merger costs, or None.
 
-    `splits` are gains and halves to use in place of the survey's.
+    Together they must gain over `least_gain`. `splits` replace the survey's gains and halves.
     """
     gains, costs, halves, heirs = engine.survey()
     gains, halves = splits or (gains, halves)
     if engine.n_empty or not gains.max() > costs.min():
         return None
     swaps = promising_swaps(gains.tolist(), costs.tolist(), heirs.tolist())
-    if not (sure := [swap for swap in swaps if swap.is_sure]):
+    sure = [swap for swap in swaps if swap.is_sure]
+    if not sum(gains[swap.split] - costs[swap.freed] for swap in sure) > least_gain:
         return None
     return after_swaps(sure, engine.copy_centers(), engine.cluster_weights(), halves)
 
 
-def rescue_far_groups(coreset: _core.Rows, centers: Matrix) -> Matrix | None:
-    """Centres for groups too light for a survey to sample, or None if none deserves one."""
+def rescue_far_groups(coreset: _core.Rows, centers: Matrix, least_share: float) -> Matrix | None:
+    """Centres for groups too light for a survey to sample, or None if none deserves one.
+
+    The best must gain over `least_share` of WCSS.
+    """
     engine, rescued = assigned(coreset, centers), None
     for _ in range(MOST_RESCUES):
         splits = far_splits(engine)
-        centers_after = swapped(engine, splits)
+        if splits[0].max() <= least_share * engine.wcss():
+            break
+        centers_after = swapped(engine, 0, splits)
         if centers_after is None and (centers_after := _core.regrouped(engine, *splits)) is None:
             break
         engine.move(centers_after)

@@ -13,7 +13,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._options import REFINED
 from kmeans_fast._quick.divisive import divide
-from kmeans_fast._quick.subsets import Sampler, row_length, wcss_about
+from kmeans_fast._quick.subsets import Sampler, row_length, row_work, wcss_about
 from kmeans_fast._seeding import METHODS, draw_start
 from kmeans_fast._types import Init, Matrix
 from kmeans_fast._validation import (
@@ -28,7 +28,8 @@ INITS = ("auto", *METHODS)
 BATCH_SIZE, MAX_NO_IMPROVEMENT = 1024, 10  # scikit-learn's defaults
 START_ROWS_PER_CLUSTER, LEAST_START_ROWS = 32, 2048
 # Multiply-adds in a pass. With fewer, k-means++ can end before the rounds of splits would.
-LEAST_WORK_TO_DIVIDE_SAMPLE, LEAST_WORK_TO_DIVIDE_ALL = 2e7, 1.2e8
+# It also does better on uneven weights.
+LEAST_WORK_TO_DIVIDE, LEAST_WORK_TO_DIVIDE_WEIGHTED = 1e7, 1.2e8
 
 
 class BatchOptions(NamedTuple):
@@ -114,6 +115,11 @@ def rough_size(rows: _core.Rows, k: int) -> int:
     return k * max(START_ROWS_PER_CLUSTER, math.ceil(rows.d / row_length(rows)))
 
 
+def enough_rows(rows: _core.Rows, k: int) -> int:
+    """Rows enough to place them within about 1% of WCSS."""
+    return 4 * rough_size(rows, k)
+
+
 def start_size(sampler: Sampler, k: int) -> int:
     """All the rows if a sample saves little, or would mostly repeat a few heavy ones."""
     rows = sampler.rows
@@ -125,6 +131,8 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
     """The best of `n_init` starts, each made from a sample, and the sample that judged them."""
     size = options.init_size or start_size(sampler, options.k)
     judge = sampler.even(size)
+    if is_auto(options.init) and sampler.meets_far_rows(judge, options.k):
+        judge = sampler.even(size)
     best = make_start(judge, sampler, options)
     if options.n_init == 1 or options.has_given_start:
         return best, judge
@@ -145,9 +153,8 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
 def make_start(sample: _core.Rows, sampler: Sampler, options: BatchOptions) -> Matrix:
     init, k = options.init, options.k
     if is_auto(init):
-        is_sample = sample is not sampler.rows
-        least_work = LEAST_WORK_TO_DIVIDE_SAMPLE if is_sample else LEAST_WORK_TO_DIVIDE_ALL
-        if sample.n * k * (sample.work + 8) >= least_work:
-            return divide(sample, k, is_sample)
+        least = LEAST_WORK_TO_DIVIDE if sample.weights is None else LEAST_WORK_TO_DIVIDE_WEIGHTED
+        if sampler.farness is not None or sample.n * row_work(sample, k) >= least:
+            return divide(sample, k, is_sample=sample is not sampler.rows)
         init = "k-means++"
     return draw_start(init, sample, k, sampler.stream)(sample)

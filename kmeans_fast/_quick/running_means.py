@@ -9,12 +9,11 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
-from kmeans_fast._steps import cluster_means, nearest_centers, weigh
-from kmeans_fast._types import Labels, Matrix, Vector
+from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._types import Matrix, Vector
 
 REASSIGNMENT_RATIO, REASSIGNMENT_PERIOD = 0.01, 10  # scikit-learn's; the period in rows per cluster
 WORTH_A_CENTER = 0.1  # of an average cluster's WCSS, if the centre's removal would cost that
-MOST_ROWS_BY_ENTRIES = 4096  # as those are summed in the centres' type, where rounding builds up
 
 
 @dataclass
@@ -37,11 +36,7 @@ class RunningMeans:
         is_due = self.n_rows_unchecked >= REASSIGNMENT_PERIOD * k or not self.weights.all()
         won = np.bincount(labels, batch.weights, k)
         self.weights = self.weights + won
-        rates = 1 / (self.weights + (won == 0))  # the share of its centre that a unit of weight has
-        if batch.is_sparse and batch.metric != "cosine" and batch.n <= MOST_ROWS_BY_ENTRIES:
-            self.centers = blend_entries(self.centers, batch, labels, 1 - won * rates, rates)
-        else:
-            self.centers = blend_means(self.centers, batch, labels, won * rates)
+        self.centers = _core.blended(batch, labels, self.centers, won / (self.weights + (won == 0)))
         if is_due and won.any():
             self.n_rows_unchecked = 0
             self.reassign(batch, costs, ratio, wcss / won.sum())
@@ -66,34 +61,6 @@ class RunningMeans:
             rng = np.random.default_rng([self.seed, self.n_steps])
             self.centers[light] = batch.take(rng.choice(usable, len(light), replace=False))
             weights[light] = weights[~is_light].min()  # or they would be moved again at once
-
-
-def blend_means(centers: Matrix, batch: _core.Rows, labels: Labels, shares: Vector) -> Matrix:
-    """Each centre moved a share of the way to the mean of its rows."""
-    moved = cluster_means(batch, labels, len(centers))[0]
-    idle = np.isnan(moved[:, 0])
-    moved[idle] = centers[idle]
-    moved -= centers
-    moved *= shares.astype(moved.dtype)[:, None]
-    moved += centers
-    if batch.metric != "cosine":
-        return moved
-    lengths = np.sqrt(np.einsum("ij,ij->i", moved, moved))
-    moved /= (lengths + (lengths == 0))[:, None]
-    moved[lengths == 0] = centers[lengths == 0]
-    return moved
-
-
-def blend_entries(
-    centers: Matrix, batch: _core.Rows, labels: Labels, kept: Vector, rates: Vector
-) -> Matrix:
-    """The same for a few sparse rows, whose dense means would take longer than all else."""
-    X, counts = batch.array, np.diff(batch.array.indptr)
-    moved = centers * kept.astype(centers.dtype)[:, None]
-    places = np.repeat(labels.astype(np.int64) * batch.d, counts) + X.indices
-    parts = X.data * np.repeat(weigh(rates[labels], batch.weights), counts)
-    np.add.at(moved.reshape(-1), places, parts.astype(moved.dtype, copy=False))
-    return moved
 
 
 class Outcome(NamedTuple):
