@@ -8,6 +8,7 @@
 #include "scan.hpp"
 #include "sparse_screen.hpp"
 #include "sums.hpp"
+#include "trials.hpp"
 
 namespace {
 
@@ -31,6 +32,7 @@ constexpr kf_kernels dense_kernels() {
     table.copy_rows = copy_dense<Real>;
     table.distances = dense_distances<Metric, Real>;
     table.nearest = label_directly<Metric, Real>;
+    table.try_centers = try_centers<Metric, Real>;
     table.transform = dense_transform<Metric, Real>;
     table.move_rows = move_dense_rows<Real>;
     table.pack = pack_dense<Real>;

@@ -16,6 +16,8 @@ enum {
     KF_MAX_DOMINANT = 4,
     KF_NARROW_FEATURES = 8, /* up to these, `nearest` gives each row a lane */
     KF_PRODUCT_ROWS = 24,
+    KF_STRIP_ROWS = 8 * KF_MAX_LANES,
+    KF_MAX_TRIALS = 15,            /* of `try_centers` */
     KF_PANEL_CENTERS = 256,        /* centres whose index fits in the low byte of a score */
     KF_MAX_SCREEN_FEATURES = 32768 /* keeps byte dot products within 32 bits */
 };
@@ -90,6 +92,16 @@ typedef struct {
     float most[32];       /* out: bounds on the weighted falls in squared distance, or NaN */
 } kf_gains;
 
+/* A new centre, and then the trials that compete to be the next. */
+typedef struct {
+    const void *centers;
+    int32_t count;
+    const double *weights; /* per row, or NULL */
+    void *closest; /* per row, in the centres' type: its least cost so far. Aligned to a vector, and
+                    * padded with zeros to KF_STRIP_ROWS. */
+    void *scratch; /* for 2 * KF_STRIP_ROWS rows */
+} kf_trials;
+
 typedef struct {
     kf_rows rows;
     const uint8_t *codes; /* the rows' codes for the panel's screen, or NULL */
@@ -158,6 +170,10 @@ typedef struct {
      * Lists the rows that have a cost out of range, and returns how many. NULL for sparse rows. */
     int32_t (*nearest)(const kf_rows *, int32_t n_rows, const void *centers, int32_t n_centers,
                        int32_t *labels, double *costs, int32_t *unsettled);
+    /* Lowers `closest` by the first centre. `potentials` gets its weighted sum, and what that would
+     * be after each of the others. A cost that is not finite lowers nothing. NULL for sparse rows.
+     */
+    void (*try_centers)(const kf_rows *, int32_t n_rows, const kf_trials *, double *potentials);
     /* Distances from every row to every centre. The centres are in slabs of KF_SLAB_CENTERS,
      * each transposed. Returns 0 if a distance is not finite. */
     int (*transform)(const kf_rows *, int64_t n_rows, kf_points slabs, int64_t n_centers,

@@ -385,6 +385,15 @@ KF_INLINE void transpose_quads(V (&v)[4]) {
     transpose_quads(v, UpTo<sizeof(V) / sizeof(v[0][0])>{});
 }
 
+// The same for each pair of lanes across two vectors.
+template <class V, int... I>
+KF_INLINE void transpose_pairs(V &a, V &b, Indices<I...>) {
+    constexpr int n = sizeof...(I);
+    const V low = shuffle<((I & ~1) + (I & 1) * n)...>(a, b);
+    b = shuffle<((I | 1) + (I & 1) * n)...>(a, b);
+    a = low;
+}
+
 // The sum of each quad, as (q0 + q1) + (q2 + q3).
 template <class V>
 KF_INLINE V sum_each(V (&quads)[4]) {

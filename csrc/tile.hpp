@@ -78,7 +78,17 @@ KF_INLINE void transpose_in(WordsOf words_of, Floats *out) {
         out[i] = words[i];
 }
 
-// The reverse: stores four words of each lane at `place_of(lane)`.
+// The same for two float64 values of each row.
+template <class ValuesOf>
+KF_INLINE void transpose_in(ValuesOf values_of, Vec<double> *out) {
+    Quad<float> even[lanes / 4], odd[lanes / 4];
+    KF_UNROLL for (int part = 0; part < lanes / 4; ++part)
+        even[part] = values_of(2 * part), odd[part] = values_of(2 * part + 1);
+    out[0] = Vec<double>(join(even)), out[1] = Vec<double>(join(odd));
+    transpose_pairs(out[0], out[1], UpTo<lanes / 2>{});
+}
+
+// The reverse of the first: stores four words of each lane at `place_of(lane)`.
 template <class PlaceOf>
 KF_INLINE void transpose_out(const Floats *words, PlaceOf place_of) {
     Floats quads[4] = {words[0], words[1], words[2], words[3]};

@@ -114,7 +114,7 @@ def plusplus_indices(rows: _core.Rows, k: int, uniforms: Vector) -> tuple[Indice
         first = int(np.searchsorted(shares / shares[-1], uniforms[0], side="right"))
     indices = np.empty(k, np.int64)
     n_trials = (len(uniforms) - 1) // (k - 1) if k > 1 else 1
-    return indices, _core.Seeder(rows, k, n_trials).choose(first, uniforms[1:], indices)
+    return indices, _core.choose_seeds(rows, n_trials, first, uniforms[1:], indices)
 
 
 def draw_plusplus(rows: _core.Rows, k: int, stream: Random, n_trials: int | None = None) -> Start:

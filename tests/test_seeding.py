@@ -31,6 +31,29 @@ def test_plusplus_picks_the_reference_rows(dtype, n_trials):
             np.testing.assert_array_equal(centers, X[indices], strict=True)
 
 
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16, np.uint8])
+def test_every_narrow_width_picks_the_reference_rows(dtype, metric):
+    rng = np.random.default_rng(0)
+    for d in range(1 + (metric == "cosine"), 14):
+        X = (1 + 200 * rng.random((rng.integers(200, 6000), d))).astype(dtype)
+        options = {"random_state": d, "metric": metric, "n_local_trials": 1 + d % 3}
+        options["sample_weight"] = rng.integers(3, size=len(X)) if d % 2 else None
+        expected = reference.kmeans_plusplus(X.astype(float), 5, **options)[1]
+        for n_threads in (1, 3):
+            found = kf.kmeans_plusplus(X, 5, n_threads=n_threads, **options)[1]
+            np.testing.assert_array_equal(found, expected, f"{d} features")
+
+
+@pytest.mark.parametrize("unit", [2.0**-100, 2.0**-70, 2.0**62, 2.0**100])
+def test_the_unit_of_float32_rows_changes_no_pick(unit):
+    X = blobs(700, 3, 6)[0].astype(np.float32)
+    expected = reference.kmeans_plusplus(X, 6, random_state=0)[1]
+    found = kf.kmeans_plusplus(X * np.float32(unit), 6, random_state=0)[1]
+    np.testing.assert_array_equal(found, expected)
+
+
 def test_plain_plusplus_draws_in_proportion_to_weight_times_squared_distance():
     X, weights = np.array([[0.0], [1], [3]]), np.array([1.0, 2, 1])
     mass = (X - X.T) ** 2 * weights

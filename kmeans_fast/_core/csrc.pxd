@@ -11,6 +11,8 @@ cdef extern from "kernels.h" nogil:
         KF_MAX_DOMINANT
         KF_NARROW_FEATURES
         KF_PRODUCT_ROWS
+        KF_STRIP_ROWS
+        KF_MAX_TRIALS
         KF_PANEL_CENTERS
         KF_MAX_SCREEN_FEATURES
 
@@ -70,6 +72,13 @@ cdef extern from "kernels.h" nogil:
         uint32_t *takers
         float[32] most
 
+    ctypedef struct kf_trials:
+        const void *centers
+        int32_t count
+        const double *weights
+        void *closest
+        void *scratch
+
     ctypedef struct kf_scan:
         kf_rows rows
         const uint8_t *codes
@@ -122,6 +131,7 @@ cdef extern from "kernels.h" nogil:
         int32_t (*nearest)(
             const kf_rows *, int32_t, const void *, int32_t, int32_t *, double *, int32_t *
         ) noexcept nogil
+        void (*try_centers)(const kf_rows *, int32_t, const kf_trials *, double *) noexcept nogil
         int (*transform)(const kf_rows *, int64_t, kf_points, int64_t, void *) noexcept nogil
         int32_t product_lanes
         int (*transform_by_products)(
