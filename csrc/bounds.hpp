@@ -26,7 +26,7 @@ void loosen_bounds(const kf_bounds *given) {
         return upper;
     };
     auto list = [&](int32_t *to, int32_t i, Ints mask) __attribute__((always_inline)) {
-        return compress(to, lane_numbers() + i, bits(mask) & first_bits(block.n_rows - i));
+        return list_lanes(to, i, bits(mask) & first_bits(block.n_rows - i));
     };
 
     Floats drift[4];
@@ -75,7 +75,7 @@ int32_t pick_beyond(const float *upper, const int32_t *labels, int32_t n_rows, c
     int32_t count = 0;
     for (int32_t i = 0; i < n_rows; i += lanes) {
         Ints beyond = load<Floats>(upper + i) > Floats(gather(limits, labels + i));
-        count += compress(picks + count, lane_numbers() + i, bits(beyond) & first_bits(n_rows - i));
+        count += list_lanes(picks + count, i, bits(beyond) & first_bits(n_rows - i));
     }
     return count;
 }

@@ -8,6 +8,7 @@
 #include "scan.hpp"
 #include "sparse_screen.hpp"
 #include "sums.hpp"
+#include "tiled.hpp"
 #include "trials.hpp"
 
 namespace {
@@ -53,6 +54,7 @@ constexpr kf_kernels euclidean_kernels() {
         screen == KF_BYTES ? encode_as_bytes<Real>(block, picks, count, tile, out)
                            : encode_on_lattice<Real>(*block, picks, count, out);
     };
+    table.label_tiles = label_tiles<Real>;
 #elif defined(KF_SHORT_PRODUCTS)
     table.coarsest_screen = KF_SHORTS;
 #else

@@ -197,6 +197,11 @@ typedef struct {
     int64_t (*code_size)(kf_screen, int64_t n_features);
     void (*encode_rows)(kf_screen, const kf_rows *, const int32_t *picks, int32_t count, void *tile,
                         uint8_t *out);
+    /* Labels the first `n_picks` rows on the lattice, and lists those that it cannot settle.
+     * Returns how many. `kept` is NULL, or has (n_features + 3) / 2 words a row for whole tiles of
+     * rows. */
+    int32_t (*label_tiles)(const kf_scan *, const kf_panel *, void *kept, int is_filled,
+                           int32_t *unsettled);
 
     /* Lists the centres that may be a row's nearest, and tightens `upper` on the way.
      * Gives up when the list's count reaches its capacity. */

@@ -319,6 +319,10 @@ struct SetBitPlaces {
     }
 };
 constexpr SetBitPlaces set_bit_places;
+
+KF_INLINE Ints places_of(unsigned chosen) {
+    return Ints(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<int64_t>(set_bit_places.of[chosen]))));
+}
 #endif
 
 // Stores the chosen lanes side by side and returns how many. May write a whole vector.
@@ -327,8 +331,7 @@ KF_INLINE int compress(void *to, Ints value, unsigned chosen) {
     store(to, _mm512_maskz_compress_epi32(chosen, __m512i(value)));
     return __builtin_popcount(chosen);
 #elif defined(__AVX2__)
-    auto places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<int64_t>(set_bit_places.of[chosen])));
-    store(to, _mm256_permutevar8x32_epi32(__m256i(value), places));
+    store(to, _mm256_permutevar8x32_epi32(__m256i(value), __m256i(places_of(chosen))));
     return __builtin_popcount(chosen);
 #else
     int count = 0;
@@ -337,6 +340,16 @@ KF_INLINE int compress(void *to, Ints value, unsigned chosen) {
         count += chosen >> i & 1;
     }
     return count;
+#endif
+}
+
+// The same for lanes numbered from `first`.
+KF_INLINE int list_lanes(int32_t *to, int32_t first, unsigned chosen) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    store(to, places_of(chosen) + first);
+    return __builtin_popcount(chosen);
+#else
+    return compress(to, lane_numbers() + first, chosen);
 #endif
 }
 

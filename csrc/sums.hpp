@@ -104,7 +104,7 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
             const Ints now = load<Ints>(labels + i), before = load<Ints>(summed + i);
             unsigned chosen = bits(now != before);
             if (sums.part_mask) chosen &= bits(is_own(now) | is_own(before));
-            count += compress(moved + count, lane_numbers() + i, chosen);
+            count += list_lanes(moved + count, i, chosen);
         }
         for (; i < end; ++i)
             if (labels[i] != summed[i]) moved[count++] = i;

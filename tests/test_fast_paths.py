@@ -22,6 +22,7 @@ METHODS = [
     {"screen": "products", "group_size": 9},
     {"screen": "shorts", "group_size": ONE_GROUP},
     {"screen": "shorts", "group_size": 12},
+    {"screen": "lattice", "group_size": NO_BOUNDS},
     {"screen": "lattice", "group_size": ONE_GROUP},
     {"screen": "lattice", "group_size": 44, "cacheable": False},
     {"screen": "bytes", "group_size": ONE_GROUP},

@@ -85,8 +85,31 @@ def test_near_ties_within_and_across_entries(k, gap, dtype):
     check_assignment(rng.normal(size=(N, 8)).astype(dtype), centers)
 
 
+@pytest.mark.parametrize("d", [1, 2, 7, 30])
+@pytest.mark.parametrize("gap", [1, 1e-2])
+def test_rows_within_a_few_steps_of_a_boundary(d, gap, dtype):
+    rng = np.random.default_rng(d)
+    centers = rng.normal(size=(3, d))
+    centers[1] = centers[0] + gap * (normal := rng.normal(size=d))
+    X = rng.normal(size=(20 * N + 13, d))
+    heights = (X - centers[:2].mean(axis=0)) @ normal / (normal @ normal)
+    X -= np.outer(heights - rng.normal(size=len(X)) * np.geomspace(1e-6, 1, len(X)), normal)
+    check_assignment(X.astype(dtype), centers.astype(dtype))
+
+
+@pytest.mark.parametrize("n", [N + 1, N + 8, N + 15, N + 17, N + 31])
+def test_engines_share_the_tiles_that_the_first_fills(n, dtype):
+    X = np.random.default_rng(n).normal(size=(n, 5)).astype(dtype)
+    rows = _core.Rows(X, 2, cacheable=True, screen="lattice", group_size=-1)
+    for start in (100 * X[:3], X[:2], X[:9]):  # the first is outside the ball, and so fills none
+        engine = _core.Engine(rows, len(start))
+        engine.start(start)
+        engine.lloyd(0, 0)
+        assert_nearest(X, start, engine.view_labels())
+
+
 @pytest.mark.parametrize("d", [5, 16])
-@pytest.mark.parametrize(("k", "group_size"), [(6, 0), (45, 8), (130, 44), (261, 1 << 20)])
+@pytest.mark.parametrize(("k", "group_size"), [(6, 0), (7, -1), (45, 8), (130, 44), (261, 1 << 20)])
 def test_kept_and_fresh_codes_give_the_plain_run(d, k, group_size, dtype):
     X = with_far_rows(np.random.default_rng(k), d, dtype)
     X[UNSAMPLED[48:]] = X[UNSAMPLED[32:48]]  # or they would draw centres out of the ball at once

@@ -34,7 +34,7 @@ cdef class Assigner:
     cdef double *costs  # if set, a pass also measures each row's cost
     cdef Follower follower  # if set, hears of each block that has its labels
     cdef void *follower_context
-    cdef bint in_bounded_pass
+    cdef bint is_repeated, by_tiles, in_bounded_pass
     cdef bint is_regrouping  # the upper bounds hold in this pass, but not the lower
     cdef double scanned_share  # of all pairs, in the last pass
 
@@ -47,18 +47,14 @@ cdef class Assigner:
         self.rows, self.arena, self.k, self.labels, self.costs = rows, arena, k, labels, costs
         if not repeated:
             self.screen = rows.screen_for(k, k, 1, 2, costs != NULL)
+        elif rows.prepare_tiles(k):
+            self.screen, self.by_tiles = KF_LATTICE, True
         elif rows.suits_no_bounds(k):
             self.screen = PLAIN
         else:
             self.screen = rows.prepare(k, k, 10, min(k / 4.0, 4))
-        cdef bint bounded = repeated and self.screen != PLAIN and rows.group_size >= 0
-        cdef int32_t group_size = choose_group_size(rows, k) if bounded else k
-        cdef int64_t n_groups = ceil_div(k, group_size)
+        self.is_repeated = repeated
         self.plan_blocks(repeated)
-        if bounded:
-            self.bounds = Bounds.create(rows, arena, k, group_size, self.block_size)
-        if group_size < k:
-            self.grouping = Grouping.create(self.bounds, arena)
         self.panel = Panel.create(rows, arena, k, self.screen)
         self.counting = arena.counting(max(self.block_size, k))
         cdef int64_t capacity = min(8, k) * self.block_size + min(rows.n, 4) * k + 2 * KF_MAX_LANES
@@ -70,14 +66,33 @@ cdef class Assigner:
         cdef int worker
         for worker in range(self.n_threads):
             lane = self.lanes + worker
-            lane.upper, lane.unsettled = arena.floats(self.block_size), arena.ints(self.block_size)
-            if self.screen == KF_BYTES and n_groups > 1 and not rows.has_codes(KF_BYTES):
-                lane.codes = <uint8_t *>arena.take(self.block_size, rows.code_size(KF_BYTES))
-            if bounded:
-                lane.lists = arena.ints((n_groups + 1) * self.bounds.stride)
-                lane.counts = arena.ints(n_groups + 1)
-                lane.scratch = arena.ints(2 * self.bounds.stride)
+            lane.upper = arena.floats(self.block_size)
+            lane.unsettled = arena.ints(self.block_size)
+        if repeated and not self.by_tiles:
+            self.keep_bounds()
         return self
+
+    cdef int keep_bounds(self) except -1 with gil:
+        """From the next pass on."""
+        cdef Rows rows = self.rows
+        self.by_tiles = False
+        if self.screen == PLAIN or rows.group_size < 0 or self.bounds is not None:
+            return 0
+        cdef int32_t group_size = choose_group_size(rows, self.k)
+        cdef int64_t n_groups = ceil_div(self.k, group_size)
+        self.bounds = Bounds.create(rows, self.arena, self.k, group_size, self.block_size)
+        if n_groups > 1:
+            self.grouping = Grouping.create(self.bounds, self.arena)
+        cdef Lane *lane
+        cdef int worker
+        for worker in range(self.n_threads):
+            lane = self.lanes + worker
+            if self.screen == KF_BYTES and n_groups > 1 and not rows.has_codes(KF_BYTES):
+                lane.codes = <uint8_t *>self.arena.take(self.block_size, rows.code_size(KF_BYTES))
+            lane.lists = self.arena.ints((n_groups + 1) * self.bounds.stride)
+            lane.counts = self.arena.ints(n_groups + 1)
+            lane.scratch = self.arena.ints(2 * self.bounds.stride)
+        return 0
 
     cdef void plan_blocks(self, bint repeated) noexcept nogil:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
@@ -85,6 +100,8 @@ cdef class Assigner:
         cdef double d = self.rows.work, row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
         if self.screen == PLAIN and not self.rows.is_sparse:
             row_cycles = direct_cycles(d, self.rows.center_item, self.k)
+        elif self.by_tiles and repeated:
+            row_cycles = tiled_cycles(d, self.k)
         self.n_threads = self.rows.team.size_for(n * row_cycles)
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.
@@ -104,6 +121,7 @@ cdef class Assigner:
             self.rows.fit_lattice(centers, self.k, self.rows.screen == KF_LATTICE)
             self.screen = self.rows.screen_for(self.k, self.k, 1, 2, self.costs != NULL)
             self.screen = max(self.screen, self.panel.coarsest)
+        self.by_tiles = self.screen == KF_LATTICE and self.rows.whole.radius > 0 and self.k <= 64
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""
@@ -117,6 +135,11 @@ cdef class Assigner:
     ) except -1 nogil:
         """Set the labels. `changed_share` of them changed in the last pass."""
         self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
+        if self.by_tiles and not self.panel.supports(KF_LATTICE, self.searches.tile):
+            self.by_tiles = False
+            if self.is_repeated:
+                self.keep_bounds()
+                return self.assign(centers, radii, changed_share)
         if self.bounds is not None:
             if self.bounds.valid:
                 self.bounds.follow(centers, radii)
@@ -135,6 +158,10 @@ cdef class Assigner:
         for worker in range(self.n_threads):
             self.scanned_share += self.lanes[worker].n_pairs / self.rows.n / self.k
             self.lanes[worker].n_pairs = 0
+        if self.by_tiles and self.is_repeated:
+            self.rows.has_tiles = self.rows.tiles != NULL
+            if self.scanned_share > 0.25:  # the lattice is too coarse for these clusters
+                self.keep_bounds()
         return 0
 
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
@@ -162,6 +189,7 @@ cdef class Assigner:
         cdef int32_t n_picks = block.n_rows, n_groups, i
         cdef int64_t first = index * self.block_size
         cdef kf_bounds filter
+        cdef Screen screen = self.screen
         self.rows.fill_codes(&block.rows, first, picks, n_picks, self.searches[worker].tile)
         cdef bint is_direct = self.screen == PLAIN and self.rows.kernels.nearest != NULL
         if is_direct:
@@ -169,6 +197,9 @@ cdef class Assigner:
                 &block.rows, block.n_rows, self.panel.centers.data, self.k, block.labels,
                 self.costs + first if self.costs else self.costs, lane.unsettled,
             )
+        elif self.by_tiles:
+            picks, n_picks = lane.unsettled, self.label_tiles(&block, first, worker)
+            screen = PLAIN if n_picks * self.k <= 64 else KF_LATTICE + 1
         elif self.in_bounded_pass:
             n_groups = self.bounds.n_groups
             if self.is_regrouping:
@@ -184,10 +215,10 @@ cdef class Assigner:
             for i in range(block.n_rows):
                 block.upper[i] = INFINITY
         if n_picks:
-            self.label_picks(&block, first, picks, n_picks, worker)
+            self.label_picks(screen, &block, first, picks, n_picks, worker)
         if self.rows.team.stopped.load():  # some rows may have no label
             return
-        if is_direct and self.rows.has_blanks:
+        if (is_direct or self.by_tiles) and self.rows.has_blanks:
             picks, n_picks = self.counting, block.n_rows
         for i in range(n_picks if self.rows.has_blanks else 0):
             if self.rows.is_blank(first + picks[i]):  # it ties with every centre, and always will
@@ -197,8 +228,21 @@ cdef class Assigner:
         if self.follower != NULL and not self.rows.team.stopped.load():
             self.follower(self.follower_context, first, block.n_rows, worker)
 
+    cdef int32_t label_tiles(self, Block *block, int64_t first, int worker) noexcept nogil:
+        cdef kf_scan scan = kf_scan(
+            block.rows, NULL, self.counting, block.n_rows, NULL, NULL, block.labels,
+            self.searches[worker].tile,
+        )
+        cdef kf_panel centers = self.panel.slots(KF_LATTICE, 0, self.k)
+        cdef uint8_t *kept = self.rows.tiles if self.is_repeated else NULL
+        return self.rows.kernels.label_tiles(
+            &scan, &centers, kept + first * self.rows.tile_size() if kept else kept,
+            kept != NULL and self.rows.has_tiles, self.lanes[worker].unsettled,
+        )
+
     cdef void label_picks(
-        self, Block *block, int64_t first_row, const int32_t *picks, int32_t n_picks, int worker
+        self, Screen coarsest, Block *block, int64_t first_row, const int32_t *picks,
+        int32_t n_picks, int worker,
     ) noexcept nogil:
         """Try the screens from coarse to fine, until one leaves few enough candidates."""
         cdef Search *search = self.searches + worker
@@ -207,7 +251,7 @@ cdef class Assigner:
             block.rows, NULL, picks, n_picks, block.upper, NULL, NULL, search.tile
         )
         cdef bint by_lists = self.in_bounded_pass and self.bounds.n_groups > 1
-        cdef Screen screen = next_screen(search, self.panel, self.screen)
+        cdef Screen screen = next_screen(search, self.panel, coarsest)
         while screen != PLAIN:
             scan.codes = self.rows.codes_from(screen, first_row)
             if screen == KF_BYTES and lane.codes != NULL and self.bounds.n_groups > 1:
@@ -223,7 +267,7 @@ cdef class Assigner:
         while done < n_picks and not self.rows.team.poll(worker):
             scan.picks, scan.n_picks = picks + done, min(step, n_picks - done)
             done += scan.n_picks
-            if self.screen == PLAIN:
+            if coarsest == PLAIN:
                 list_all(search, scan.picks, scan.n_picks, 0, self.k)
                 recheck(search, block, self.rows, self.panel)
             else:

@@ -49,6 +49,7 @@ cdef class Workspace:
         self.rows.whole.radius = 0
         cdef Screen screen = self.rows.screen_for(self.assigner.k, self.assigner.k, 1, 2, measured)
         self.assigner.screen = max(screen, self.assigner.panel.coarsest)
+        self.assigner.by_tiles = False
         self.assigner.plan_blocks(False)
         self.assigner.block_size = min(self.assigner.block_size, self.max_block_size)
         self.assigner.n_blocks = ceil_div(self.rows.n, self.assigner.block_size)

@@ -6,6 +6,15 @@ cdef double direct_cycles(double d, int item_size, double k) noexcept nogil:
     return 6 + d * item_size / 40 + k * (3.2 + d * item_size / 40)
 
 
+cdef double tiled_cycles(double d, double k) noexcept nogil:
+    return 1 + k * (d + 6) / 22
+
+
+cdef bint suits_tiles(double n, double d, int item_size, double k) noexcept nogil:
+    """Whether many passes take less by scoring every row, than by bounds or the direct kernel."""
+    return k * (d + 4) <= 200 and n * (direct_cycles(d, item_size, k) - tiled_cycles(d, k)) > 3000
+
+
 cdef bint suits_direct_pass(
     double n, double d, int item_size, double k, bint measured
 ) noexcept nogil:

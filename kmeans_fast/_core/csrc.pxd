@@ -149,6 +149,9 @@ cdef extern from "kernels.h" nogil:
         void (*encode_rows)(
             kf_screen, const kf_rows *, const int32_t *, int32_t, void *, uint8_t *
         ) noexcept nogil
+        int32_t (*label_tiles)(
+            const kf_scan *, const kf_panel *, void *, int, int32_t *
+        ) noexcept nogil
         void (*scan_nearest)(const kf_scan *, const kf_panel *, kf_candidates *) noexcept nogil
         void (*scan_gains)(const kf_scan *, const kf_panel *, kf_gains *) noexcept nogil
         int32_t (*pick_flagged)(

@@ -100,6 +100,7 @@ cdef class Engine:
         self.report = None
         hartigan &= self.rows.measure == EUCLIDEAN and not self.rows.trim
         if hartigan and self.row_mover is None:
+            self.assigner.keep_bounds()  # they rule out most moves
             self.row_mover = RowMover.create(self.assigner, self.sums, self.centers)
         with nogil:
             self.iterate(StopRule(max_iter, tol, False, bar, hartigan, not hartigan))

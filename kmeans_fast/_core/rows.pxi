@@ -30,6 +30,8 @@ cdef class Rows(Framed):
     cdef int group_size
     cdef uint8_t *codes[<int>N_CODED]
     cdef bint[<int>N_CODED] codes_pending
+    cdef uint8_t *tiles  # the lattice's codes again, as `label_tiles` keeps them
+    cdef bint has_tiles
     cdef int64_t spare_bytes
 
     def __init__(self, array, int n_threads, weights=None, bint wide=False,
@@ -129,6 +131,28 @@ cdef class Rows(Framed):
             self.codes_pending[screen] = True
             self.spare_bytes -= self.code_size(screen)
         return screen
+
+    cdef bint prepare_tiles(self, int64_t k) except -1:
+        """Whether many passes should score every row on the lattice, in place of keeping bounds."""
+        if self.kernels.label_tiles == NULL or k > KF_PANEL_CENTERS or self.trim:
+            return False
+        cdef bint is_forced = self.screen == KF_LATTICE and self.group_size < 0
+        if not (is_forced or self.screen == AUTO and suits_tiles(
+            self.n, self.d, self.center_item, k
+        )):
+            return False
+        self.fix_frame(NULL, self.n)
+        if self.whole.radius == 0:
+            self.fit_lattice(NULL, 0, is_forced)
+        if self.whole.radius < 0:
+            return False
+        if self.tiles == NULL and self.cacheable and self.tile_size() < self.spare_bytes:
+            self.tiles = <uint8_t *>self.arena.take(self.n + KF_TILE_ROWS, self.tile_size())
+            self.spare_bytes -= self.tile_size()
+        return is_forced or self.tiles != NULL
+
+    cdef inline int64_t tile_size(self) noexcept nogil:
+        return (self.d + 3) // 2 * 4
 
     cdef inline bint suits_no_bounds(self, int64_t k) noexcept nogil:
         """Whether the direct kernel takes less than keeping bounds would."""
