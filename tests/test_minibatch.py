@@ -83,6 +83,14 @@ def test_heavy_tails_are_served_as_well_as_by_a_full_fit(freedom, weighted):
     assert ours < 1.05 * full
 
 
+def test_far_rows_get_centres_in_data_that_is_fitted_whole():
+    rows = np.random.default_rng(0).normal(size=(6000, 300))
+    far = np.arange(7) * 801 + 5
+    rows[far, np.arange(7)] = 400
+    model = MiniBatchKMeans(8, random_state=0).fit(rows)
+    assert_array_equal(model.cluster_sizes_[model.labels_[far]], 1)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_with_nearly_a_centre_for_each_row_the_closest_pairs_share(metric):
     rng = np.random.default_rng(0)

@@ -5,7 +5,10 @@ cdef enum:
 
 
 def locate_sorted(const double[::1] odds, const double[::1] targets):
-    """The row at each ascending point of the odds' running total, and never one without odds."""
+    """The row at each ascending point of the odds' running total, and never one without odds.
+
+    Unlike `locate` it needs no `np.cumsum`, which takes several times as long as this pass.
+    """
     places = empty_array(targets.shape[0], "i8")
     cdef int64_t *place_data = <int64_t *>address_of(places)
     cdef int64_t last = odds.shape[0] - 1, row = 0, i
