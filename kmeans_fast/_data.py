@@ -50,7 +50,7 @@ def rows_and_centers(
         check_metric(metric, X)
         centers = check_centers(given_centers, name, metric)
     check_width(X, centers, name)
-    alone = n_threads is None and X.size * len(centers) < SMALL_JOB
+    alone = n_threads is None and X.size * len(centers) + centers.size < SMALL_JOB
     rows = open_rows(
         X, 1 if alone else thread_count(n_threads), None, centers.itemsize == 8, metric
     )
