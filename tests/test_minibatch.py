@@ -200,7 +200,7 @@ def test_a_stream_may_mix_types():
     assert_allclose(model.cluster_centers_[0], X.mean(axis=0) + 1, rtol=1e-6)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: np.repeat(X, 2048, 0)])
 def test_with_cosine_a_centre_is_the_running_mean_of_directions(form):
     model = MiniBatchKMeans(1, metric="cosine").partial_fit(form([[2.0, 0], [5, 0], [1, 0]]))
     model.partial_fit(form([[0.0, 7], [0, 0]]))

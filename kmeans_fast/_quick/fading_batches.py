@@ -17,7 +17,7 @@ from kmeans_fast._quick.trainer import Trainer
 from kmeans_fast._types import Matrix
 
 # In units of `enough_rows`: all the batches together, and the largest X for which they pay.
-TOTAL_ROWS, MOST_ROWS = 2.5, 16
+TOTAL_ROWS, MOST_ROWS = 3, 16
 BOLD_ROWS = 1.7  # likewise; with fewer, the centres cannot afford to forget so fast
 # Multiply-adds: the least in all and in one batch, and the most for which rows are read again.
 LEAST_WORK, LEAST_BATCH_WORK, FREE_WORK = 7e7, 1.2e7, 4e8

@@ -9,11 +9,12 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
-from kmeans_fast._steps import nearest_centers, weigh
-from kmeans_fast._types import Matrix, Vector
+from kmeans_fast._steps import cluster_means, nearest_centers, weigh
+from kmeans_fast._types import Labels, Matrix, Vector
 
 REASSIGNMENT_RATIO, REASSIGNMENT_PERIOD = 0.01, 10  # scikit-learn's; the period in rows per cluster
 WORTH_A_CENTER = 0.1  # of an average cluster's WCSS, if the centre's removal would cost that
+MOST_ROWS_BLENDED = 2048  # to a cluster
 
 
 @dataclass
@@ -36,7 +37,8 @@ class RunningMeans:
         is_due = self.n_rows_unchecked >= REASSIGNMENT_PERIOD * k or not self.weights.all()
         won = np.bincount(labels, batch.weights, k)
         self.weights = self.weights + won
-        self.centers = _core.blended(batch, labels, self.centers, won / (self.weights + (won == 0)))
+        shares = won / (self.weights + (won == 0))
+        self.centers = _core.blended(*condensed(batch, labels, k), self.centers, shares)
         if is_due and won.any():
             self.n_rows_unchecked = 0
             self.reassign(batch, costs, ratio, wcss / won.sum())
@@ -61,6 +63,14 @@ class RunningMeans:
             rng = np.random.default_rng([self.seed, self.n_steps])
             self.centers[light] = batch.take(rng.choice(usable, len(light), replace=False))
             weights[light] = weights[~is_light].min()  # or they would be moved again at once
+
+
+def condensed(batch: _core.Rows, labels: Labels, k: int) -> tuple[_core.Rows, Labels]:
+    """Large clusters as their means, which every thread can help to sum, without a sort."""
+    if batch.n <= MOST_ROWS_BLENDED * k or batch.is_sparse:
+        return batch, labels
+    means = np.nan_to_num(cluster_means(batch, labels, k)[0], copy=False)
+    return vary(batch, means, weights=None), np.arange(k, dtype=np.int32)
 
 
 class Outcome(NamedTuple):
