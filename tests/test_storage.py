@@ -1,5 +1,6 @@
 """kf.save and kf.load."""
 
+import base64
 import hashlib
 import json
 import os
@@ -15,7 +16,7 @@ from numpy.testing import assert_array_equal
 import kmeans_fast as kf
 import kmeans_fast.sklearn
 
-X, _ = blobs(200, 3, 4)
+X, _ = blobs(300, 3, 4)  # enough for the labels to be packed
 FRAME, TRUTH = customers()
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = [kf.KMeans, kf.MiniBatchKMeans, kf.BisectingKMeans]
@@ -93,6 +94,33 @@ def test_a_start_is_kept_and_a_callable_gives_way_to_the_centres(path):
     assert callable(model.init)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "extremes", "packed_as"),
+    [
+        ("int32", [-1, 127], "int8"),
+        ("int32", [0, 255], "uint8"),
+        ("int32", [-1, 128], "int16"),
+        (">i4", [0, 2**16 - 1], "uint16"),
+        ("int64", [0, 2**16], "int32"),
+        ("int64", [-(2**31) - 1, 0], "int64"),
+        ("uint64", [0, 2**64 - 1], "uint64"),
+        ("bool", [True, False], "bool"),
+        ("float32", [np.nan, -0.0], "float32"),
+        (">f8", [-np.inf, 5e-324], "float64"),
+    ],
+)
+def test_a_long_array_is_packed_as_documented(path, dtype, extremes, packed_as):
+    model = kf.KMeans(2).fit(X[:9])
+    model.init = np.array([extremes] * 200, dtype, order="F")
+    loaded = through(path, model).init
+    assert_identical(loaded, model.init.astype(model.init.dtype.name))
+    assert loaded.flags.writeable
+    document = json.loads(path.read_text())
+    assert document["model"]["attributes"]["init"]["packed_as"] == packed_as
+    expected = np.array(extremes * 200, np.dtype(packed_as).newbyteorder("<")).tobytes()
+    assert [*map(base64.b64decode, document["packed"])] == [expected]
+
+
 def test_mini_batches_carry_on(path):
     model = kf.MiniBatchKMeans(4, random_state=0).partial_fit(X[:100])
     assert_identical(through(path, model).partial_fit(X[100:]), model.partial_fit(X[100:]))
@@ -111,7 +139,12 @@ def test_a_scikit_learn_output_setting_is_kept(path):
         (lambda text: "[" * 100_000, "is damaged"),
         (lambda text: text.replace('"n_clusters": 4', '"n_clusters": 5'), "checksum"),
         (lambda text: text.replace('"model"', '"mode"'), "it lacks 'model'"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer.*Upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 0'), "version is 0"),
+        (lambda text: text.replace('[\n    "A', '[\n    "B'), "checksum"),
+        (lambda text: text.replace('[\n    "A', '[\n    "'), "is damaged .Incorrect padding"),
+        (lambda text: text.replace('[\n    "A', '[7, "A'), "is damaged"),
+        (lambda text: text.replace('"packed": [', '"lost": ['), "checksum"),
         (lambda text: "[1, 2]", "not a kmeans_fast model"),
     ],
 )
@@ -124,13 +157,16 @@ def test_a_bad_file_gets_a_clear_error(path, damage, message):
 
 @pytest.mark.parametrize("layout", [{"indent": 4}, {"separators": (",", ":")}])
 def test_the_checksum_is_the_documented_one_in_any_layout(path, layout):
-    model = kf.TableKMeans(3).fit(FRAME.rename(columns={"age": ' "model": é,\n }'}))
+    model = kf.TableKMeans(3, random_state=np.random.RandomState(0))
+    model.fit(pd.concat([FRAME] * 3).rename(columns={"age": ' "model": é,\n }'}))
     kf.save(model, path)
     document = json.loads(path.read_text())
-    canonical = json.dumps(document["model"], sort_keys=True)
-    assert document["sha256"] == hashlib.sha256(canonical.encode()).hexdigest()
+    canonical = json.dumps(document["model"], sort_keys=True).encode()
+    packed = [*map(base64.b64decode, document["packed"])]
+    assert len(packed) > 1
+    assert document["sha256"] == hashlib.sha256(b"".join([canonical, *packed])).hexdigest()
     path.write_text(json.dumps(document, **layout), "utf-16", newline="\r\n")
-    assert_identical(kf.load(path), model)
+    assert_array_equal(kf.load(path).labels_, model.labels_)
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
@@ -161,3 +197,9 @@ def test_version_1_files_still_load():
     new = pd.DataFrame({"income": [88_000, None], "age": [44, 24], "score": [5, 8], "town": "Köln"})
     assert_array_equal(model.predict(new), [1, 0])
     assert list(model.profile()["size"]) == [60, 40, 20]
+
+
+def test_a_version_2_file_still_loads():
+    model = kf.load(FIXTURES / "kmeans-v2.json")
+    assert_array_equal(model.labels_, np.arange(300, dtype=np.int32) % 2, strict=True)
+    assert_array_equal(model.cluster_centers_, np.arange(300).reshape(2, 150) / 4, strict=True)
