@@ -4,6 +4,7 @@ import codecs
 import csv
 import datetime
 import io
+import json
 import random
 import re
 from zipfile import ZipFile
@@ -17,7 +18,7 @@ from customers import NUMERIC, Command, customers, write
 
 import kmeans_fast as kf
 from kmeans_fast.cli import _blocks, _delimited, _records
-from kmeans_fast.tables import _preparation
+from kmeans_fast.tables import _preparation, _table
 
 FRAME, TRUTH = customers()
 INERTIA = kf.TableKMeans(3).fit(FRAME).inertia_
@@ -30,12 +31,17 @@ def run(tmp_path, monkeypatch, capsysbinary):
     return Command(capsysbinary)
 
 
+def treat_as_large(monkeypatch):
+    monkeypatch.setattr(_delimited, "SMALL_BYTES", 0)
+    monkeypatch.setattr(_delimited, "TYPING_ROWS", 10)
+    monkeypatch.setattr(_blocks, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(_table, "SAMPLE_SIZE", 20)
+
+
 @pytest.fixture(params=["whole", "in blocks"])
 def _either_reader(request, monkeypatch):
     if request.param == "in blocks":
-        monkeypatch.setattr(_delimited, "SMALL_BYTES", 0)
-        monkeypatch.setattr(_delimited, "TYPING_ROWS", 10)
-        monkeypatch.setattr(_blocks, "BLOCK_BYTES", 700)
+        treat_as_large(monkeypatch)
 
 
 both_readers = pytest.mark.usefixtures("_either_reader")
@@ -135,6 +141,63 @@ def test_one_column_settles_the_decimal_mark_of_another(run):
     income = run.facts("fit", "in.csv", *FIT, "-o", "out.parquet")["profile"][0]["income"]
     assert income == pytest.approx(FRAME.income[TRUTH == 0].round().mean())
     assert list(pd.read_parquet("out.parquet").income) == list(frame.income)
+
+
+def late(usual, odd):
+    """A column whose one odd cell is in neither the first rows nor the sample."""
+    return [odd if row == 71 else usual.format(100 + row % 7 * 120) for row in range(len(FRAME))]
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x": late("{}", "007")},
+        {"x": late("{}", " 007"), "y": late("{},5", "1")},
+        {"x": late("{}", "1.000")},
+        {"x": late("{}", "1.000"), "y": late("{}", "2,5")},
+        {"x": late("{}", "1.234"), "y": late("{}", "2.5")},
+        {"x": late("{}", "1.234"), "y": late("{}.5", "1"), "z": late("{}", "2,5")},
+        {"x": late("{}", "1,234"), "y": late("{},5", "1"), "z": late("{}", "2.5")},
+        {"x": late("{}.125", "635")},
+        {"x": late("{}.125", "1.000")},
+        {"x": late("{}.125", "1.125"), "y": late("{}", "2,5")},
+        {"x": late("{}.5", "+nan")},
+        {"x": late("{}", "+44"), "--categorical": None},
+    ],
+    ids=lambda columns: " ".join(cells[71] for cells in columns.values() if cells),
+)
+def test_a_late_cell_counts_as_it_would_at_the_top_of_a_small_file(
+    run, monkeypatch, columns, separator
+):
+    def outcome(frame):
+        options = ["--categorical", "x"] * ("--categorical" in columns)
+        write("in.csv", text(frame, sep=separator))
+        status, out, err = run(
+            "fit", "in.csv", "-k", 1, "--separator", separator, "--json", *options
+        )
+        if status:
+            return re.sub(r"(line|rows) \d+|'[\d.]+'", "", err)
+        facts = json.loads(out)
+        return (
+            facts["skipped"],
+            facts["n_left_out"],
+            {name: round(x, 6) for name, x in facts["profile"][0].items()},
+        )
+
+    frame = FRAME[["age"]].assign(**{name: cells for name, cells in columns.items() if cells})
+    expected = outcome(frame.iloc[[1, 71, 0, *range(2, 71), *range(72, len(frame))]])
+    assert outcome(frame) == expected
+    treat_as_large(monkeypatch)
+    assert outcome(frame) == expected
+
+
+def test_a_sample_does_not_decide_whether_the_last_row_is_data(run, monkeypatch):
+    treat_as_large(monkeypatch)
+    rare = pd.DataFrame({"kind": late("k{}", "mean"), "x": (FRAME.index % 14 == 1) * FRAME.age})
+    sums, mean = (text(rare) + row for row in (f"all,{rare.x.sum()}\n", "mean,3\n"))
+    assert run.facts("fit", write("in.csv", sums), *FIT)["n_rows"] == len(rare)
+    assert run.facts("fit", write("in.csv", mean), *FIT)["n_rows"] == len(rare) + 1
 
 
 def test_stray_bytes_do_not_garble_the_names(run):

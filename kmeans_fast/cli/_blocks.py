@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import io
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,8 +18,8 @@ from numpy.typing import NDArray
 
 from kmeans_fast._threads import thread_count
 from kmeans_fast.cli._arrow import fetch, numbers_of
+from kmeans_fast.cli._conversion import Conversion, bytes_of
 from kmeans_fast.cli._records import Block, Records
-from kmeans_fast.tables._cells import PADDED
 from kmeans_fast.tables._table import Column, Table
 
 BLOCK_BYTES = 1 << 20
@@ -30,12 +31,11 @@ Piece = tuple[Block, NDArray[Any], Any]  # with its rows' lines, and their Arrow
 
 def read_blocks(source: Records, head: Table) -> tuple[list[Column], NDArray[Any], list[Block]]:
     """The columns, each row's line, and the blocks. `head` is a table of the first rows."""
-    parser = Parser(source, head)
-    while True:
-        try:
-            return parser.read()
-        except NotNumbers as found:
-            parser.numeric -= found.places
+    conversion = Conversion(source, head)
+    parser = Parser(source, conversion)
+    while (found := parser.read()) is None:
+        conversion.numeric -= conversion.refused
+    return found
 
 
 class Parsed(NamedTuple):
@@ -45,70 +45,42 @@ class Parsed(NamedTuple):
     n_lines: int
 
 
-class NotNumbers(Exception):
-    def __init__(self, places: set[int]) -> None:
-        self.places = places
-
-
 class Parser:
-    """Columns whose every cell is a bare number are converted by Arrow; the rest stay text."""
-
-    def __init__(self, source: Records, head: Table) -> None:
-        self.source, self.decimal = source, head.decimal or head.shown_decimal or "."
-        self.places = range(len(head.columns))
-        self.knows_decimal = bool(head.decimal or head.shown_decimal)
+    def __init__(self, source: Records, conversion: Conversion) -> None:
+        self.source, self.conversion, self.places = source, conversion, range(len(source.names))
         chunks = (np.frombuffer(raw, np.uint8) for raw in source.chunks(source.start))
         self.most_rows = 1 + sum(int(np.count_nonzero((raw == LF) | (raw == CR))) for raw in chunks)
-        spellings = (str.lower, str.upper, str.title, lambda text: text.replace("nan", "NaN"))
-        self.blanks = sorted({spell(text) for text in head.blanks for spell in spellings})
-        self.blanks = [text for text in self.blanks if text.lower() != "none"]  # or a category
-        self.numeric = {place for place in self.places if self._is_bare(head, head.columns[place])}
 
-        # With no decimal mark known, a later 1.234 among whole numbers is for `Table` to judge.
-        self.whole = {
-            place
-            for place in self.numeric
-            if not self.knows_decimal and "." not in "".join(map(str, head.columns[place].cells()))
-        }
+    @property
+    def numeric(self) -> frozenset[int]:
+        return self.conversion.numeric
 
-    def _is_bare(self, head: Table, column: Column) -> bool:
-        """Whether Arrow would read the first cells as `Table` does."""
-        cells = [str(cell) for cell in column.cells() if str(cell).strip() not in self.blanks]
-        try:
-            values = [float(cell.replace(self.decimal, ".")) for cell in cells]
-            known = head.read(column).values
-        except ValueError:
-            return False
-        may_be_thousands = self.source.separator != "," or self.source.arguments.expects_commas
-        if not self.knows_decimal and may_be_thousands and "." in "".join(cells):
-            return False
-        same = np.array_equal(values, known[~np.isnan(known)])
-        return same and not any(map(PADDED.fullmatch, cells))
-
-    def read(self) -> tuple[list[Column], NDArray[Any], list[Block]]:
+    def read(self) -> tuple[list[Column], NDArray[Any], list[Block]] | None:
+        """None as soon as one of the numeric columns is refused."""
         source, blocks, done = self.source, [], 0
         lines = np.empty(self.most_rows, np.min_scalar_type(source.size))
         numbers: dict[int, Any] = {at: np.empty(self.most_rows, np.int8) for at in self.numeric}
         texts: dict[int, list[Any]] = {at: [] for at in self.places if at not in numbers}
-        for block, own_lines, table in self._pieces():
-            blocks.append(block)
-            lines[done : done + block.n_rows] = own_lines
-            for place, cells in enumerate(table.columns if block.n_rows else ()):
-                if place in numbers:
-                    numbers[place] = _store(numbers[place], done, values := numbers_of(cells))
-                    is_wide = place in self.whole and numbers[place].dtype.kind == "f"
-                    if is_wide and (values > np.floor(values)).any():
-                        raise NotNumbers({place})
-                else:
-                    texts[place] += cells.chunks
-            done += block.n_rows
-            source.reach(block.stop / source.size)
+        with closing(self._pieces()) as pieces:
+            for block, own_lines, table in pieces:
+                if self.numeric & self.conversion.refused:
+                    return None
+                blocks.append(block)
+                lines[done : done + block.n_rows] = own_lines
+                for place, cells in enumerate(table.columns if block.n_rows else ()):
+                    if place in numbers:
+                        numbers[place] = _store(numbers[place], done, numbers_of(cells))
+                    else:
+                        texts[place] += cells.chunks
+                done += block.n_rows
+                source.reach(block.stop / source.size)
         pa.default_memory_pool().release_unused()
         columns = [
             Column(name, numbers[at][:done]) if at in numbers else self._text(name, texts[at])
             for at, name in enumerate(source.names)
         ]
-        return columns, lines[:done], blocks
+        self.conversion.conclude(columns, done)
+        return None if self.numeric & self.conversion.refused else (columns, lines[:done], blocks)
 
     def _text(self, name: str, own: list[Any]) -> Column:
         encoding = self.source.encoding
@@ -119,7 +91,7 @@ class Parser:
 
         return Column(name, fetch=texts)
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Generator[Piece, None, None]:
         source = self.source
         start, line = source.start, source.first_line
         n_threads = min(thread_count(source.arguments.n_threads), MOST_THREADS)
@@ -166,7 +138,7 @@ class Parser:
         if b'"' in raw and f'{self.source.separator} "'.encode() in raw:
             return None
         try:
-            table = self._parse(raw, self.numeric)
+            table = self._convert(raw)
         except pa.ArrowInvalid:
             return None
         heights = np.ones(len(table), np.int64)
@@ -206,11 +178,12 @@ class Parser:
                 lines.append(record.line)
         raw = text.getvalue().encode(self.source.encoding, "surrogateescape")
         try:
-            table = self._parse(raw, self.numeric) if lines else None
+            table = self._convert(raw) if lines else None
         except pa.ArrowInvalid:
             if not (places := {place for place in self.numeric if self._fails(raw, place)}):
                 raise
-            raise NotNumbers(places) from None
+            self.conversion.refused |= places
+            table = None
         return Block(start, stop_at, line, len(lines), None), np.array(lines, int), table, n_lines
 
     def _fails(self, raw: bytes, place: int) -> bool:
@@ -220,7 +193,12 @@ class Parser:
             return True
         return False
 
-    def _parse(self, raw: bytes, numeric: set[int]) -> Any:
+    def _convert(self, raw: bytes) -> Any:
+        table = self._parse(raw, self.numeric)
+        self.conversion.inspect(raw, table, lambda places: self._parse(raw, (), only=places))
+        return table
+
+    def _parse(self, raw: bytes, numeric: Collection[int], only: Collection[int] = ()) -> Any:
         types = {str(at): pa.float64() if at in numeric else pa.binary() for at in self.places}
         return pyarrow.csv.read_csv(
             pa.BufferReader(raw),
@@ -231,7 +209,10 @@ class Parser:
                 delimiter=self.source.separator, newlines_in_values=True, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=self.blanks, decimal_point=self.decimal
+                column_types=types,
+                include_columns=[*map(str, only)],
+                null_values=self.conversion.blanks,
+                decimal_point=self.conversion.decimal,
             ),
         )
 
@@ -255,8 +236,5 @@ def _store(column: NDArray[Any], start: int, values: NDArray[np.float64]) -> NDA
 
 def _count_line_feeds(cells: Any) -> NDArray[Any]:
     """In each cell. Arrow's own function for this takes longer to load than to run."""
-    (chunk,) = cells.chunks
-    _, offsets, data = chunk.buffers()
-    edges = np.frombuffer(offsets, np.int32, len(chunk) + 1)
-    feeds = np.flatnonzero(np.frombuffer(data, np.uint8, edges[-1]) == LF)
-    return np.diff(np.searchsorted(feeds, edges))
+    edges, octets = bytes_of(cells)
+    return np.diff(np.searchsorted(np.flatnonzero(octets == LF), edges))

@@ -115,6 +115,7 @@ class Run:
         model._kmeans.n_threads = self.arguments.n_threads
         self.arguments.na_values = as_list(model.na_values) + as_list(self.arguments.na_values)
         self.arguments.expects_commas = any(each.decimal == "," for each in model._features)
+        self.arguments.categorical = model.report_.categorical
         prepared = model._prepare_again(self._read())
         self._report(prepared)
         labels = model._label(prepared)

@@ -20,15 +20,16 @@ import numpy as np
 from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
+from kmeans_fast.cli._formats import format_of
 from kmeans_fast.cli._layout import HEAD_ROWS, Row, find_header, is_blank
 from kmeans_fast.cli._records import SAMPLE_BYTES, Block, Record, Records
 from kmeans_fast.cli._source import LEFT_OUT, columns_of
 from kmeans_fast.tables._cells import BLANKS, WORD, read_number
 from kmeans_fast.tables._selection import ID_NAME, words_of
-from kmeans_fast.tables._table import Column
+from kmeans_fast.tables._table import Column, Table
 
 SEPARATORS = ",;\t|"
-TYPING_ROWS = 200  # these show which columns Arrow may convert
+TYPING_ROWS = 200  # these propose the columns that Arrow converts
 SMALL_BYTES = 1 << 18  # loading Arrow would take longer than it saves
 
 
@@ -42,18 +43,23 @@ class Delimited(Records):
         self.doubts_points = self.separator == ";"
         self.skipped = set(self.arguments.skip_rows)
         head = self._read_head()[:TYPING_ROWS]
-        self.lines = [record.line for record in head]
-        sample = self.table_of(columns_of(self.names, [r.cells for r in head]), len(head))
-        self.shown_decimal = sample.shown_decimal
         if self.size > SMALL_BYTES and head:
             from kmeans_fast.cli._blocks import read_blocks
 
+            self.lines = [record.line for record in head]
+            sample = self.table_of(columns_of(self.names, [r.cells for r in head]), len(head))
             columns, self.lines, self.blocks = read_blocks(self, sample)
             return columns
         records = [*self.data(self.start, self.size, self.first_line)]
         self.lines = [record.line for record in records]
         self.blocks = [Block(self.start, self.size, self.first_line, len(records), None)]
         return columns_of(self.names, [record.cells for record in records])
+
+    def table(self) -> Table:
+        table = super().table()
+        if format_of(self.arguments.output) != "csv":  # for `typed_rows`, when the table is gone
+            self.has_points = "," not in (self.arguments.decimal, *table.shown_marks)
+        return table
 
     def rows(self) -> Iterator[Row]:
         return (record.cells for record in self.data(self.start, self.size, self.first_line))
@@ -63,12 +69,11 @@ class Delimited(Records):
         for row in self.rows():
             for own, cell in zip(found, row, strict=True):
                 own.add(str if str in own else _kind(str(cell)))
-        has_points = "," not in (self.arguments.decimal, self.shown_decimal)
         kinds: list[Any] = [
             int
             if own - {None} == {int}
             else float
-            if has_points and own - {None, int} == {float}
+            if self.has_points and own - {None, int} == {float}
             else str
             for own in found
         ]

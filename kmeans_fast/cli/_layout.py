@@ -85,14 +85,10 @@ def not_data_at_end(table: Table) -> str | None:
     if not filled:
         return None
     label = last[filled[0]]
-    if (
-        read_number(label) is WORD
-        and label not in table.columns[filled[0]].cells(table.sample)[:-1]
-    ):
-        if TOTALS.fullmatch(fold(label)):
-            return "totals"
-        if filled == [0] and len(last) > 1 and " " in fold(label):
-            return "a footnote"
+    is_total = TOTALS.fullmatch(fold(label))
+    is_note = filled == [0] and len(last) > 1 and " " in fold(label) and read_number(label) is WORD
+    if (is_total or is_note) and label not in table.columns[filled[0]].cells()[:-1]:
+        return "totals" if is_total else "a footnote"
     if all(last[place] == 0 for place in filled) and any(
         table.share_of_numbers(column) < 0.5 for column in table.columns[: filled[0]]
     ):  # under no name; programs that write formulas save 0 as their value
@@ -110,7 +106,6 @@ def _ends_in_sums(table: Table, row: list[Cell]) -> bool:
             except ValueError:  # it is raised again if the column is used
                 continue
             n_numbers += 1
-            some = values[table.sample][:-1]
-            if np.count_nonzero(np.nan_to_num(some)) >= 5:
-                n_sums += bool(np.isclose(np.nansum(values[:-1], dtype=float), values[-1], 1e-4, 0))
+            if np.isclose(np.nansum(values[:-1], dtype=float), values[-1], 1e-4, 0):
+                n_sums += int(np.count_nonzero(np.nan_to_num(values[:-1])) >= 5)
     return 2 * n_sums > n_numbers

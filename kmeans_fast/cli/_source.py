@@ -33,7 +33,7 @@ class Source:
     has_header = True
     is_sheet = False  # laid out by a person, perhaps with titles and totals
     doubts_points = False
-    shown_decimal: str | None = None  # by cells that the table holds only as numbers
+    converted_marks: frozenset[str] = frozenset()
     lines: Sequence[int] | NDArray[Any]  # where each row of the table is
 
     def __init__(self, file: BinaryIO, arguments: Namespace, reach: Reach) -> None:
@@ -80,9 +80,7 @@ class Source:
         table = Table(
             columns, n_rows, given.na_values or (), given.decimal, place, flag, self.is_sheet
         )
-        table.doubts_points = self.doubts_points
-        if self.shown_decimal:
-            table.shown_decimal = self.shown_decimal
+        table.doubts_points, table.converted_marks = self.doubts_points, self.converted_marks
         return table
 
     def note_header(self, line: int) -> None:

@@ -23,7 +23,6 @@ _FRACTION = re.compile(r"-?\d+\.(\d\d?|\d{4,})")  # a short cut for the commones
 _AS_POINT, _AS_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'", "\u200b\ufeff")
 DATE = re.compile(r"\s*(\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{1,4}\b|\d\d?:\d\d|\d{4}-\d\d$)")
-PADDED = re.compile(r"\s*0\d+\s*")
 
 
 class Number(NamedTuple):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_fast.tables._cells import DATE, PADDED, fold
+from kmeans_fast.tables._cells import DATE, fold
 from kmeans_fast.tables._table import Column, Table, extent
 
 MOST_BLANK = 0.2
@@ -44,9 +45,7 @@ def reason_to_skip(table: Table, column: Column) -> str | None:
         filled = [text for text in texts if fold(text) not in table.blanks]
         if table.share_of_numbers(column) < 0.5:
             return "date" if 2 * sum(map(bool, map(DATE.match, filled))) > len(filled) else "text"
-        widths = [len(text.strip()) for text in filled]
-        padded = {len(text.strip()) for text in filled if PADDED.fullmatch(text)}
-        if any(width > 2 and widths.count(width) >= 0.9 * len(widths) for width in padded):
+        if _are_padded(column, filled):
             return "id"
     reading = table.read(column)
     known, strays = reading.known, reading.strays
@@ -83,6 +82,15 @@ def may_be_codes(values: NDArray[Any]) -> bool:
 
 def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _are_padded(column: Column, sample: list[str]) -> bool:
+    """Of one width, with leading zeros. A sample can show the width, but may miss the zeros."""
+    for width, count in Counter(len(text.strip()) for text in sample).most_common(1):
+        if width > 2 and count >= 0.9 * len(sample):
+            padded = re.compile(rf"\s*0\d{{{width - 1}}}\s*").fullmatch
+            return any(map(padded, sample)) or any(map(padded, map(str, column.cells())))
+    return False
 
 
 def _are_whole(values: NDArray[Any]) -> bool:

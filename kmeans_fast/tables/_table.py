@@ -85,6 +85,7 @@ class Table:
     can_skip_rows: bool = False
     library: str | None = None
     doubts_points: bool = False  # as among semicolons, where 1.234 is often a whole number
+    converted_marks: frozenset[str] = frozenset()  # shown by cells that are now only numbers
     _readings: dict[tuple[Column, str | None], Reading] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -178,17 +179,22 @@ class Table:
         filled = sum(count for number, count in numbers if number is not None)
         return 1 - sum(count for number, count in numbers if number is WORD) / max(filled, 1)
 
+    def marks_in(self, cells: Iterable[Cell]) -> set[str]:
+        """The decimal marks of the cells that can be read with only one."""
+        marked = {cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)}
+        numbers = (self.number(cell) or WORD for cell in marked)
+        return {"." if p == p else "," for p, c, _ in numbers if (p == p) != (c == c)}
+
     @cached_property
+    def shown_marks(self) -> frozenset[str]:
+        texts = (column for column in self.columns if column.values is None)
+        cells = (column.cells() for column in texts if self.share_of_numbers(column) >= 0.5)
+        return self.converted_marks.union(*map(self.marks_in, cells))
+
+    @property
     def shown_decimal(self) -> str | None:
-        """The decimal mark, if some cells can be read with only one, and all those agree."""
-        marks = set()
-        for column in self.columns:
-            if column.values is None and self.share_of_numbers(column) >= 0.5:
-                for cell in set(column.cells(self.sample)):
-                    point, comma, _ = self.number(cell) or WORD
-                    if (point == point) != (comma == comma):
-                        marks.add("." if point == point else ",")
-        return marks.pop() if len(marks) == 1 else None
+        """The decimal mark, if the cells that show one all agree."""
+        return min(self.shown_marks) if len(self.shown_marks) == 1 else None
 
     def _parse(self, column: Column, usual: str | None) -> tuple[NDArray[Any], str | None, str]:
         """Strays become infinite. One decimal mark and one unit serve the whole column."""
