@@ -18,14 +18,14 @@ void loosen_bounds(const kf_bounds *given) {
     int32_t *doubtful = block.lists + block.n_groups * block.stride, n_doubtful = 0;
 
     enum { own, nearby, horizon, group_word };
-    auto raise_upper = [&](int32_t i, Floats *drift) __attribute__((always_inline)) {
+    auto raise_upper = [&](int32_t i, Floats *drift) KF_INLINE_LAMBDA {
         transpose_in([&](int l) { return load<Quad<float>>(block.drifts + block.labels[i + l]); },
                      drift);
         Floats upper = load<Floats>(block.upper + i) * round_up + drift[own];
         store(block.upper + i, upper);
         return upper;
     };
-    auto list = [&](int32_t *to, int32_t i, Ints mask) __attribute__((always_inline)) {
+    auto list = [&](int32_t *to, int32_t i, Ints mask) KF_INLINE_LAMBDA {
         return list_lanes(to, i, bits(mask) & first_bits(block.n_rows - i));
     };
 

@@ -188,7 +188,7 @@ struct ByteScreen : LowerBoundScores {
         const Floats *column = tile_of(vector) + 2 * header_words;
         auto word_of = [&](int c) { return splat<Ints>(load<int32_t>(words + c)); };
         Ints dots[Centers][Vectors];
-        auto add_run = [&](int64_t length, bool is_first) __attribute__((always_inline)) {
+        auto add_run = [&](int64_t length, bool is_first) KF_INLINE_LAMBDA {
             Products sums[Centers][Vectors];
             for_each<Centers, Vectors>([&](int c, int v) { sums[c][v] = Products(word_of(c)); });
             const Floats *end = column + 2 * length;

@@ -13,14 +13,14 @@ template <class Metric, class Real, int N, int Centers, class CenterOf>
 KF_INLINE void four_costs(const RowReader<Real, 4> &reader, CenterOf center_of, int64_t d,
                           Quad<Real> (&out)[Centers]) {
     Vec<Real, N> sums[Centers][4] = {};
-    auto add = [&](int64_t j, auto... count) __attribute__((always_inline)) {
-        for_each<4, Centers>([&](int p, int c) __attribute__((always_inline)) {
+    auto add = [&](int64_t j, auto... count) KF_INLINE_LAMBDA {
+        for_each<4, Centers>([&](int p, int c) KF_INLINE_LAMBDA {
             sums[c][p] =
                 Metric::add_term(sums[c][p], reader.template values<N>(p, j, count...) -
                                                  load_as<Real, N>(center_of(c, p) + j, count...));
         });
     };
-    auto add_all = [&]() __attribute__((always_inline)) {
+    auto add_all = [&]() KF_INLINE_LAMBDA {
         int64_t j = 0;
         for (; j + N <= d; j += N) add(j);
         if (j < d) add(j, int(d - j));
@@ -43,7 +43,7 @@ void distances_by(const kf_rows *given, const int32_t *picks, const Real *points
     const kf_rows block = *given;
     const int64_t d = block.n_features;
     RowFetcher fetcher(block, picks, count);
-    auto costs_of = [&](const int32_t *rows, const int32_t *of) __attribute__((always_inline)) {
+    auto costs_of = [&](const int32_t *rows, const int32_t *of) KF_INLINE_LAMBDA {
         RowReader<Real, 4> reader;
         Quad<Real> costs[1];
         reader.read(block, d, rows);
@@ -108,7 +108,7 @@ bool transform_strip(const kf_rows &given, int64_t n_rows, const Real *columns, 
                                            load<Vec<Real>>(columns + j * KF_SLAB_CENTERS + v * n));
             });
         }
-        for_each<4, Width>([&](int r, int v) __attribute__((always_inline)) {
+        for_each<4, Width>([&](int r, int v) KF_INLINE_LAMBDA {
             Real *to = out + at[r] * out_stride + v * n;
             int count = min<int64_t>(n, n_left - v * n);
             store_first(to, Metric::root(sums[r][v]), count);

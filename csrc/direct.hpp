@@ -55,7 +55,7 @@ void label_wide_rows(const kf_rows &given, int32_t n_rows, int32_t k, Labeller<R
         reader.read(block, d, picks);
         Quad<Real> least = splat<Quad<Real>>(Real(infinity)), total = {};
         Mask nearest = {}, index = {};
-        auto measure = [&](const Real *center, auto size) __attribute__((always_inline)) {
+        auto measure = [&](const Real *center, auto size) KF_INLINE_LAMBDA {
             constexpr int n_centers = size;
             Quad<Real> costs[n_centers];
             KF_KEEP_LOOP for (const char *end = next + size * share; next < end; next += 64)
@@ -96,7 +96,7 @@ KF_INLINE Vec<Real> costs_in_lanes(const Vec<Real> (&columns)[Features], const R
         const Vec<Real> gap = columns[j] - center[j];
         sums[j % n] = j < n ? rounded(Metric::term(gap)) : Metric::add_term(sums[j % n], gap);
     }
-    auto add = [&](int to, int from) __attribute__((always_inline)) {
+    auto add = [&](int to, int from) KF_INLINE_LAMBDA {
         if (from < min(n, Features)) sums[to % n] += sums[from % n];
     };
     add(0, 4), add(1, 5), add(2, 6), add(3, 7), add(0, 1), add(2, 3), add(0, 2);

@@ -60,7 +60,7 @@ struct DifferenceScreen : FloatTiles<Real, Features, sizeof(Real) == 8> {
     KF_INLINE void squares(int vector, const float *quad, Trickle &,
                            Floats (&out)[Centers][Vectors]) const {
         const Floats *tile = this->tile_of(vector);
-        auto add = [&](int64_t j, bool is_first) __attribute__((always_inline)) {
+        auto add = [&](int64_t j, bool is_first) KF_INLINE_LAMBDA {
             for_each<Centers, Vectors>([&](int c, int v) {
                 const Floats term = Metric::term(tile[2 * j + v] - quad[4 * j + c]);
                 out[c][v] = is_first ? term : out[c][v] + term;

@@ -28,7 +28,7 @@ struct LatticeReader : RowReader<Real, N> {
     template <class... Count>
     KF_INLINE Quad<float> words(int i, int64_t j, Count... count) const {
         constexpr int n = 32 / sizeof(Real);
-        auto steps = [&](int64_t at, auto... some) __attribute__((always_inline)) {
+        auto steps = [&](int64_t at, auto... some) KF_INLINE_LAMBDA {
             return (this->template values<n>(i, at, some...) - load<Vec<Real, n>>(origin + at)) *
                    factor;
         };
@@ -40,7 +40,7 @@ struct LatticeReader : RowReader<Real, N> {
 
     template <class Action>
     KF_INLINE void for_each_eight(int64_t d, Action action) const {
-        auto all = [&]() __attribute__((always_inline)) {
+        auto all = [&]() KF_INLINE_LAMBDA {
             int64_t j = 0;
             for (; j + 8 <= d; j += 8) action(j);
             if (j < d) action(j, int(d - j));
@@ -71,9 +71,8 @@ struct LatticeTile {
     KF_INLINE void add_rows(const kf_rows &block, LatticeReader<Real, lanes> reader,
                             const Lanes &picked) {
         reader.read(block, block.n_features, picked.rows);
-        reader.for_each_eight(block.n_features, [&](int64_t j,
-                                                    auto... count) __attribute__((always_inline)) {
-            add([&](int i) __attribute__((always_inline)) { return reader.words(i, j, count...); });
+        reader.for_each_eight(block.n_features, [&](int64_t j, auto... count) KF_INLINE_LAMBDA {
+            add([&](int i) KF_INLINE_LAMBDA { return reader.words(i, j, count...); });
         });
     }
 
@@ -89,7 +88,7 @@ void encode_on_lattice(const kf_rows &given, const int32_t *picks, int32_t count
     for (int32_t i = 0; i < count; ++i) {
         uint8_t *code = out + picks[i] * lattice_code_size(d);
         reader.read(block, d, picks + i);
-        reader.for_each_eight(d, [&](int64_t j, auto... count) __attribute__((always_inline)) {
+        reader.for_each_eight(d, [&](int64_t j, auto... count) KF_INLINE_LAMBDA {
             store(code + 2 * j, reader.words(0, j, count...));
         });
     }

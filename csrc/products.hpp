@@ -15,7 +15,7 @@ template <class Real>
 KF_INLINE Real shift_row(const Real *row, const Real *origin, int64_t d, Real *out) {
     constexpr int n = lanes_of<Real>;
     Vec<Real> squares[4] = {};
-    auto shift = [&](int64_t j, Vec<Real> &sum) __attribute__((always_inline)) {
+    auto shift = [&](int64_t j, Vec<Real> &sum) KF_INLINE_LAMBDA {
         const auto gap = load<Vec<Real>>(row + j) - load<Vec<Real>>(origin + j);
         store(out + j, gap);
         sum += gap * gap;
@@ -79,7 +79,7 @@ int transform_by_products(const kf_rows *block, int64_t n_rows, const void *slab
                 Vec<Real> dots[product_rows][2];
                 dot_products(rows + top * d, d, columns, next, step, dots);
                 next += share;
-                for_each<product_rows, 2>([&](int r, int v) __attribute__((always_inline)) {
+                for_each<product_rows, 2>([&](int r, int v) KF_INLINE_LAMBDA {
                     const int size = min<int64_t>(n, k - first - v * n);
                     if (top + r >= count || size <= 0) return;
                     const auto both =

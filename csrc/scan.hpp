@@ -92,7 +92,7 @@ struct Nearest {
     KF_INLINE Ints list_within(const Screen &screen, int v, const Lanes &picked,
                                const Scores<Size> &scores, typename Scores<Size>::Entry opened,
                                int32_t first, int count, Ints limit, Ints deciding) {
-        auto append = [&](Ints score, Ints chosen) __attribute__((always_inline)) {
+        auto append = [&](Ints score, Ints chosen) KF_INLINE_LAMBDA {
             const unsigned rows = bits(chosen) & picked.used;
             if (list.count + lanes > list.capacity) return void(list.count = list.capacity);
             compress(list.rows + list.count, load<Ints>(picked.rows), rows);
@@ -101,7 +101,7 @@ struct Nearest {
         };
         Ints within = deciding <= limit, rest = within ? splat<Ints>(no_score) : deciding;
         // Returns the rows that are to list `score`.
-        auto weigh = [&](Ints score) __attribute__((always_inline)) {
+        auto weigh = [&](Ints score) KF_INLINE_LAMBDA {
             const Ints beyond = within & (score > limit);
             rest = beyond ? min(score, rest) : rest;
             return within ^ beyond;
@@ -154,7 +154,7 @@ struct Gains {
         KF_UNROLL for (int v = 0; v < Vectors; ++v)
             weight[v] = weights ? batch.picked[vector + v].read(weights) : splat<Floats>(1.0f);
         // A spare lane counts its row again, which only loosens the bound.
-        auto add = [&](int64_t index, int n_real, auto &costs) __attribute__((always_inline)) {
+        auto add = [&](int64_t index, int n_real, auto &costs) KF_INLINE_LAMBDA {
             for_each<sizeof costs / sizeof costs[0], Vectors>([&](int c, int v) {
                 if (c >= n_real) return;
                 const Ints beyond = Ints(costs[c][v]) > reach[v].limit;

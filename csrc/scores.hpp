@@ -24,7 +24,7 @@ KF_INLINE void score_centers(const Screen &screen, int vector, int32_t first, in
     const float *quad = screen.centers + first / 4 * stride;
     int64_t index = 0;
     Trickle trickle = lookahead.trickle;
-    auto take = [&](auto size, int n_real) __attribute__((always_inline)) {
+    auto take = [&](auto size, int n_real) KF_INLINE_LAMBDA {
         Floats costs[size][Vectors];
         lookahead.step();
         screen.template squares<Vectors, size>(vector, quad, trickle, costs);
@@ -108,9 +108,9 @@ KF_INLINE void fill_vectors(const Screen &screen, int vector, int32_t first, int
     TwoLeast entries[Vectors];
     KF_UNROLL for (int v = 0; v < Vectors; ++v)
         entries[v].clear(), scores[v].costs = costs + v, scores[v].of = of + v;
-    auto keep = [&](int64_t index, int n_real, auto &found) __attribute__((always_inline)) {
+    auto keep = [&](int64_t index, int n_real, auto &found) KF_INLINE_LAMBDA {
         constexpr int n_found = sizeof found / sizeof found[0];
-        for_each<4 / Size, Vectors>([&](int e, int v) __attribute__((always_inline)) {
+        for_each<4 / Size, Vectors>([&](int e, int v) KF_INLINE_LAMBDA {
             if (e >= n_real) return;
             Ints cost[Size];
             KF_UNROLL for (int c = 0; c < Size; ++c) {

@@ -15,6 +15,7 @@
 #endif
 
 #define KF_INLINE inline __attribute__((always_inline))
+#define KF_INLINE_LAMBDA __attribute__((always_inline))
 #define KF_KEEP_LOOP _Pragma("GCC unroll 1")
 #define KF_UNROLL _Pragma("GCC unroll 16")
 

@@ -139,7 +139,7 @@ KF_INLINE void slab_products(const SparseRow<Real> &row, double factor, const Sl
                              int64_t stride, Sum *out) {
     constexpr int n = sizeof(V) / sizeof(Sum), n_strands = Width == 1 ? 4 : Width <= 4 ? 2 : 1;
     V sums[n_strands][Width] = {};
-    auto add = [&](int64_t entry, Sum value, int strand) __attribute__((always_inline)) {
+    auto add = [&](int64_t entry, Sum value, int strand) KF_INLINE_LAMBDA {
         const Slab *feature = slab + row.columns[entry] * stride;
         KF_UNROLL for (int v = 0; v < Width; ++v)
             sums[strand][v] += value * load_as<Sum, n>(feature + v * n);

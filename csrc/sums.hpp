@@ -28,7 +28,7 @@ struct DenseOffsets {
         const int64_t d = block.n_features;
         const double *anchor = sums.anchors + label * (Quads ? 4 * Quads : sums.width);
         Doubles squares = {}, more_squares = {};
-        auto add = [&](int64_t j, Doubles &total, auto... count) __attribute__((always_inline)) {
+        auto add = [&](int64_t j, Doubles &total, auto... count) KF_INLINE_LAMBDA {
             Doubles offset = convert<double, 4>(reader.template values<4>(0, j, count...)) -
                              load<Doubles>(anchor + j);
             store(offsets + j, load<Doubles>(offsets + j) + offset * weight);
@@ -120,7 +120,7 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
             const Quad<double> counts = sums.weights
                                             ? Quad<double>{0, weight, weight > 0 ? 1.0 : 0.0, 1}
                                             : Quad<double>{0, 1, 1, 1};
-            auto tally = [&](int32_t label, bool enters) __attribute__((always_inline)) {
+            auto tally = [&](int32_t label, bool enters) KF_INLINE_LAMBDA {
                 double *record = sums.tallies + label * (sums.width + 8);
                 const double square =
                     offsets.add(sums, label, enters ? weight : -weight, record + 8);

@@ -108,12 +108,12 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
     const Real scale = block.scale, *origins = static_cast<const Real *>(block.origin);
 
     Floats squares[2] = {};
-    auto place = [&](int64_t j, auto... count) __attribute__((always_inline)) {
+    auto place = [&](int64_t j, auto... count) KF_INLINE_LAMBDA {
         // The scale is a power of two, so x * scale - origin rounds as (x - origin) * scale does.
         const Quad<Real> origin = Shifted ? load<Quad<Real>>(origins + j) * scale : Quad<Real>{};
         Floats columns[4];
         if constexpr (sizeof(Real) == 8) {
-            auto in_frame = [&](int i) __attribute__((always_inline)) {
+            auto in_frame = [&](int i) KF_INLINE_LAMBDA {
                 return convert<float, 4>(reader.template values<4>(i, j, count...) * scale -
                                          origin);
             };
@@ -132,7 +132,7 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
             squares[c & 1] += columns[c] * columns[c];
         }
     };
-    auto place_all = [&]() __attribute__((always_inline)) {
+    auto place_all = [&]() KF_INLINE_LAMBDA {
         int64_t j = 0;
         for (; j + 4 <= d; j += 4) place(j);
         if (j < d) place(j, int(d - j));

@@ -56,7 +56,7 @@ int32_t label_tiles_from(const kf_scan scan, const kf_panel panel, Floats *kept,
 
         TwoLeast even, odd;
         even.clear(), odd.clear();
-        auto add = [&](int64_t index, int n_real, auto &costs) __attribute__((always_inline)) {
+        auto add = [&](int64_t index, int n_real, auto &costs) KF_INLINE_LAMBDA {
             for_each<sizeof costs / sizeof costs[0], 2>([&](int c, int v) {
                 const Ints score = (Ints(costs[c][v]) & ~index_bits) | indices.of[index + c];
                 if (c < n_real) (v ? odd : even).add(score);

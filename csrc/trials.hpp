@@ -13,7 +13,7 @@ constexpr int strip_vectors = 8;  // as many sums as it takes to keep the multip
 template <class Real>
 KF_INLINE void load_strip(const Real *rows, int64_t d, Vec<Real> (*strip)[strip_vectors]) {
     constexpr int n = lanes_of<Real>, width = 16 / sizeof(Real);
-    auto by_columns = [&](auto... column) __attribute__((always_inline)) {
+    auto by_columns = [&](auto... column) KF_INLINE_LAMBDA {
         constexpr int features = sizeof...(column);
         KF_UNROLL for (int v = 0; v < strip_vectors; ++v)
             ((strip[column][v] = column_of<features, column>(rows + v * n * features, UpTo<n>{})),

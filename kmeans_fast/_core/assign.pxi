@@ -121,7 +121,8 @@ cdef class Assigner:
             self.rows.fit_lattice(centers, self.k, self.rows.screen == KF_LATTICE)
             self.screen = self.rows.screen_for(self.k, self.k, 1, 2, self.costs != NULL)
             self.screen = max(self.screen, self.panel.coarsest)
-        self.by_tiles = self.screen == KF_LATTICE and self.rows.whole.radius > 0 and self.k <= 64
+        self.by_tiles = self.screen == KF_LATTICE and self.rows.whole.radius > 0
+        self.by_tiles &= self.k <= 64 and self.rows.center_bytes <= 256
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""
