@@ -74,7 +74,7 @@ constexpr kf_kernels sparse_kernels() {
     table.measure_norm = measure_norm<Real>;
     table.distances = sparse_distances<Real>;
     table.transform = sparse_transform<Real>;
-    table.move_rows = move_rows<SparseOffsets<Real>>;
+    table.move_rows = move_sparse_rows<Real>;
     table.pack = pack_sparse<Real>;
     return table;
 }

@@ -154,6 +154,7 @@ typedef struct {
     /* Only clusters with label & part_mask == part are tallied. Unless the mask is 0, other threads
      * are reading `summed_labels`, which is left as it is. */
     int32_t part_mask, part;
+    int32_t n_clusters;
 } kf_sums;
 
 /* The kernels for one instruction set, one family and one type of centre. */

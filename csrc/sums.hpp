@@ -1,7 +1,7 @@
 // The cluster sums, in float64, of offsets from each cluster's anchor.
 #pragma once
 
-#include "reader.hpp"
+#include "cohorts.hpp"
 #include "sparse.hpp"
 
 namespace {
@@ -89,8 +89,8 @@ struct SparseOffsets {
 
 template <class Offsets>
 int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_rows,
-                  const kf_sums *given) {
-    constexpr int batch = 4096;
+                  const kf_sums *given, decltype(&move_cohorts<float>) by_cohorts) {
+    constexpr int batch = 2048;
     const kf_rows block = *given_block;
     const kf_sums sums = *given;
     // The sign bit keeps a label of -1 out of every part.
@@ -103,7 +103,8 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
         for (; i + lanes <= end; i += lanes) {
             const Ints now = load<Ints>(labels + i), before = load<Ints>(summed + i);
             unsigned chosen = bits(now != before);
-            if (sums.part_mask) chosen &= bits(is_own(now) | is_own(before));
+            // Cohorts are cut from the moves of all parts, so that their number changes no sum.
+            if (sums.part_mask && !by_cohorts) chosen &= bits(is_own(now) | is_own(before));
             count += list_lanes(moved + count, i, chosen);
         }
         for (; i < end; ++i)
@@ -112,6 +113,12 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
         int32_t picked[batch];
         for (int m = 0; picks && m < count; ++m) picked[m] = picks[moved[m]];
         const int32_t *rows = picks ? picked : moved;
+        n_moved += count;
+        if (by_cohorts && count >= 12 * sums.n_clusters) {
+            for (int m = 0; m < count; m += cohort_rows)
+                by_cohorts(block, sums, moved + m, rows + m, min(count - m, cohort_rows));
+            continue;
+        }
         Offsets offsets(block, rows, count);
         for (int m = 0; m < count; ++m) {
             offsets.read(rows, m);
@@ -132,7 +139,6 @@ int64_t move_rows(const kf_rows *given_block, const int32_t *picks, int64_t n_ro
             if (is_own(labels[row])) tally(labels[row], true);
             if (!sums.part_mask) summed[row] = labels[row];
         }
-        n_moved += count;
     }
     return n_moved;
 }
@@ -146,7 +152,15 @@ int64_t move_dense_rows(const kf_rows *block, const int32_t *picks, int64_t n_ro
                 : quads == 3 ? move_rows<DenseOffsets<Real, 3>>
                 : quads == 4 ? move_rows<DenseOffsets<Real, 4>>
                              : move_rows<DenseOffsets<Real, 0>>;
-    return move(block, picks, n_rows, sums);
+    const bool suits_cohorts = sums->n_clusters <= most_cohort_clusters &&
+                               block->n_features * sizeof(Real) <= most_cohort_row_bytes;
+    return move(block, picks, n_rows, sums, suits_cohorts ? move_cohorts<Real> : nullptr);
+}
+
+template <class Real>
+int64_t move_sparse_rows(const kf_rows *block, const int32_t *picks, int64_t n_rows,
+                         const kf_sums *sums) {
+    return move_rows<SparseOffsets<Real>>(block, picks, n_rows, sums, nullptr);
 }
 
 }  // namespace

@@ -13,11 +13,11 @@ import numpy as np
 
 from kmeans_fast import _core
 from kmeans_fast._data import vary
-from kmeans_fast._engines import AnyRows, assigned, check_enough, guard, open_engine
+from kmeans_fast._engines import AnyRows, check_enough, guard, open_engine
 from kmeans_fast._options import Options
 from kmeans_fast._progress import Progress
 from kmeans_fast._random import draw_seed, open_stream
-from kmeans_fast._refinement.search import refine, swap_and_polish
+from kmeans_fast._refinement.search import refine
 from kmeans_fast._seeding import Start, draw_starts, given_start, warn_few_distinct_rows
 from kmeans_fast._steps import nearest_centers
 from kmeans_fast._types import Indices, Labels, Matrix, Vector
@@ -163,9 +163,9 @@ def resume(rows: AnyRows, solution: Solution, options: Options) -> Solution:
     """Refine a result of Lloyd's iteration."""
     if solution.wcss == 0 or solution.n_empty or not solution.converged:
         return solution
-    engine = assigned(rows, solution.centers)
-    swap_and_polish(engine, options)
-    return read_solution(engine, solution.n_iter if engine.converged else options.max_iter)
+    run = Run(lambda rows: solution.centers, 0)
+    refined = solve(rows, len(solution.centers), run, options, polish=True)
+    return refined._replace(n_iter=solution.n_iter) if refined.converged else refined
 
 
 def read_solution(engine: _core.Engine, n_iter: int) -> Solution:

@@ -25,6 +25,18 @@ def test_awkward_shapes_match_the_reference(dtype, weighted):
         np.testing.assert_allclose(sizes, expected_sizes, rtol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16])
+def test_few_clusters_of_every_narrow_width(dtype):
+    rng = np.random.default_rng(0)
+    for d in range(1, 67):
+        n, k = rng.integers(100, 3000), 1 + d % 9
+        X, labels = rng.normal(size=(n, d)).astype(dtype), rng.integers(k, size=n)
+        weights = rng.integers(3, size=n) / 3 if d % 3 else None
+        found, expected = kf.update(X, labels, k, weights), reference.update(X, labels, k, weights)
+        np.testing.assert_allclose(found[0], expected[0], np.finfo(found[0].dtype).eps, 1e-13)
+        np.testing.assert_allclose(found[1], expected[1], 1e-13)
+
+
 def test_a_cluster_without_weight_has_no_mean():
     centers, sizes = kf.update([[1], [3], [8]], [0, 0, 2], 3, [1, 3, 0])
     np.testing.assert_array_equal(centers, [[2.5], [np.nan], [np.nan]])

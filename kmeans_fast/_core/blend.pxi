@@ -36,7 +36,7 @@ cdef class Blender:
         cdef double[BLEND_ROWS] weights
         cdef int32_t n_anchor_columns = 0, count
         cdef kf_sums sums = kf_sums(anchor, anchor + self.width, self.width, &weights[0],
-                                    &labels[0], &summed_labels[0], NULL, &n_anchor_columns, 0, 0)
+                                    &labels[0], &summed_labels[0], NULL, &n_anchor_columns, 0, 0, 1)
         cdef int64_t place = self.firsts[cluster], end = self.firsts[cluster + 1], first, row
         cdef kf_rows view
         while place < end:

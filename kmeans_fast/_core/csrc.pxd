@@ -120,7 +120,7 @@ cdef extern from "kernels.h" nogil:
         int32_t *summed_labels
         const int32_t *anchor_columns
         const int32_t *n_anchor_columns
-        int32_t part_mask, part
+        int32_t part_mask, part, n_clusters
 
     ctypedef struct kf_kernels:
         void (*copy_rows)(const kf_rows *, const int32_t *, int64_t, void *) noexcept nogil

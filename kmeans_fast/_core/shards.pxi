@@ -106,7 +106,7 @@ cdef class Shards:
         cdef kf_sums sums = kf_sums(
             self.anchors, self.shards + shard * self.shard_stride, self.width,
             skip_weights(self.weights, first), self.labels + first, self.summed_labels + first,
-            self.anchor_columns, self.n_anchor_columns, mask, part,
+            self.anchor_columns, self.n_anchor_columns, mask, part, self.k,
         )
         return self.rows.kernels.move_rows(&view, NULL, self.first_of(shard + 1) - first, &sums)
 

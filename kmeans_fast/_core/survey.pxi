@@ -194,7 +194,7 @@ cdef class Survey:
             for i in range(n_rows):
                 work.labels[i] = work.squares[2 * i + 1] < work.squares[2 * i]
             sums = kf_sums(work.anchors, work.tallies, self.sums.width, work.weights + first,
-                           work.labels, work.summed_labels + first, NULL, &unanchored[0], 0, 0)
+                           work.labels, work.summed_labels + first, NULL, &unanchored[0], 0, 0, 2)
             n_moved += self.rows.kernels.move_rows(&view, work.picks + first, n_rows, &sums)
             first += n_rows
         return n_moved

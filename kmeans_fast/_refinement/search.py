@@ -33,11 +33,3 @@ def refine(
     elif polish:
         best.challenge(best.centers, polish=True)
     best.finish()
-
-
-def swap_and_polish(engine: _core.Engine, options: Options) -> None:
-    """The default refinement and then moves of single rows, from centres that have converged."""
-    best = Incumbent(engine, options)
-    swap_by_estimates(best)
-    best.challenge(best.centers, polish=True)
-    best.finish()
