@@ -43,7 +43,9 @@ def known_values(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def extent(values: NDArray[Any]) -> tuple[float, float]:
-    """The least and the most; NaN if any is. On few values `min` and `max` take far longer."""
+    """The least and the most; NaN if any is."""
+    if len(values) > 4000:  # these are slow to start, but `argmin` copies a read-only column
+        return float(values.min()), float(values.max())
     return float(values[values.argmin()]), float(values[values.argmax()])
 
 
