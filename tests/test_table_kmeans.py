@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 
 import kmeans_fast as kf
+from kmeans_fast.tables import _preparation
 
 FRAME, TRUTH = customers()
 N = len(FRAME)
@@ -128,6 +129,22 @@ def test_scales_match_scikit_learn(scale, scaler):
     there, back = (np.log1p, np.expm1) if scale == "log" else (np.positive, np.positive)
     expected = back(there(FRAME[NUMERIC]).groupby(model.labels_).mean())
     assert_allclose(model.profile()[NUMERIC], expected)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("most_doubles", [0, np.inf])
+def test_a_table_of_several_blocks_is_scaled_row_for_row(monkeypatch, n_threads, most_doubles):
+    monkeypatch.setattr(_preparation, "BLOCK_VALUES", 9 * 1500)
+    monkeypatch.setattr(_preparation, "MOST_DOUBLES", most_doubles)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(100 * rng.random((5003, 6)), copy=False)  # its columns have strides
+    frame[1], frame[2], frame["kind"] = frame[1].astype("i1"), frame[2].astype("f4"), frame[0] // 34
+    frame.loc[1400:3100, 3] = np.nan  # a whole block, and the ends of two
+    model = kf.TableKMeans(columns=range(6), categorical="kind", n_threads=n_threads)
+    whole = frame.dropna()
+    expected = np.c_[preprocessing.scale(whole.to_numpy(float)[:, :6]), pd.get_dummies(whole.kind)]
+    found = model._prepare(model._table(frame)).X
+    assert_allclose(found, expected, rtol=np.finfo(found.dtype).eps, atol=1e-13)
 
 
 def test_categories_are_shares_and_a_new_one_gets_no_label(convert):

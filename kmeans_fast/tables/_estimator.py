@@ -16,6 +16,7 @@ from kmeans_fast._fit import fit, warn_if_unfinished
 from kmeans_fast._model import Model, defaults_of
 from kmeans_fast._options import check_options, usual_restarts
 from kmeans_fast._steps import nearest_centers, update
+from kmeans_fast._threads import thread_count
 from kmeans_fast._types import Init, Labels, Matrix, Metric, Seed, Vector
 from kmeans_fast._validation import Guard, check_choice, check_n_clusters, check_weights
 from kmeans_fast.tables._fitting import (
@@ -192,6 +193,7 @@ class TableKMeans(Model):
             self.missing,
             self.weight,
             self._weights(table, sample_weight),
+            thread_count(self.n_threads),
         )
 
     def _prepare_again(
@@ -205,7 +207,8 @@ class TableKMeans(Model):
                     f"Two columns are called {name!r}, where the fit had one. Rename the other."
                 )
         scale, dtype = self.report_.scale, self.cluster_centers_.dtype
-        prepared = prepare_again(table, self._features, scale, dtype, weight, weights)
+        n_threads = thread_count(self._kmeans.n_threads)
+        prepared = prepare_again(table, self._features, scale, dtype, weight, weights, n_threads)
         for name, unit in self._units.items():
             if units_clash(unit, prepared.units[name]):
                 warnings.warn(

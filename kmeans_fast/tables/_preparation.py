@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from kmeans_fast import _core
 from kmeans_fast._types import Matrix, Vector
-from kmeans_fast._validation.copying import copy_rows, one_thread
 from kmeans_fast.tables._report import Report
 from kmeans_fast.tables._scaling import learn_scale
 from kmeans_fast.tables._selection import may_be_codes, reason_to_skip
 from kmeans_fast.tables._table import Column, Table
 
 MOST_CATEGORIES = 200
-BLOCK_VALUES = 1 << 17  # columns are turned into rows in blocks that stay in the cache
+BLOCK_VALUES = 1 << 18  # the most that are held as float64 copies, on their way into the matrix
 # Above this many values, memory matters more than the digits of a scaled feature past its seventh.
 MOST_DOUBLES = 1 << 23
 BLANK, UNSEEN = -1, -2
@@ -46,13 +46,11 @@ class Feature:
         gaps: NDArray[np.bool_] = np.isnan(values) if self.categories is None else values == BLANK
         return gaps
 
-    def encode(self, values: NDArray[Any], out: Matrix) -> None:
-        """Into one row of `out` for each of `names`."""
-        if self.categories is not None:
-            out[:] = values == np.arange(len(out))[:, None]
-        else:
-            np.subtract(self.bend(values), self.offset, out=out[0], dtype=np.float64)
-            out /= self.spread
+    def unscaled(self, values: NDArray[Any]) -> list[Vector]:
+        """A contiguous column for each of `names`."""
+        if self.categories is None:
+            return [np.ascontiguousarray(self.bend(values), np.float64)]
+        return [*(values == np.arange(len(self.categories))[:, None]).astype(np.float64)]
 
     def bend(self, values: NDArray[Any]) -> NDArray[Any]:
         if not self.log:
@@ -97,6 +95,7 @@ def prepare_to_fit(
     missing: str,
     weight: object,
     weights: Vector | None,
+    n_threads: int,
 ) -> Prepared:
     report = Report(table.n_rows, scale=scale)
     features, data = [], []
@@ -131,7 +130,8 @@ def prepare_to_fit(
     is_large = table.n_rows * sum(len(feature.names) for feature in features) > MOST_DOUBLES
     dtype = np.float32 if scale and is_large else np.float64
     # A fit keeps no copies of a mapped matrix, and reading a file takes longer than they save.
-    X = _matrix(features, data, kept, report, dtype, mapped=is_large and table.library is None)
+    mapped = is_large and table.library is None
+    X = _matrix(features, data, kept, report, dtype, n_threads, mapped)
     units = {name: table.read(table.named[name]).unit for name in report.numeric}
     return Prepared(X, kept, weights, features, report, units)
 
@@ -143,6 +143,7 @@ def prepare_again(
     dtype: DTypeLike,
     weight: object,
     weights: Vector | None,
+    n_threads: int,
 ) -> Prepared:
     report, data, units = Report(table.n_rows, scale=scale), [], {}
     taken: dict[Column, str] = {}
@@ -162,7 +163,7 @@ def prepare_again(
             data.append(np.array([*(places.get(name, UNSEEN) for name in names), BLANK])[codes])
     kept = _settle_gaps(features, data, report)
     weights = _settle_weights(table, weight, weights, kept, report)
-    X = _matrix(features, data, kept, report, dtype)
+    X = _matrix(features, data, kept, report, dtype, n_threads)
     return Prepared(X, kept, weights, features, report, units)
 
 
@@ -267,20 +268,24 @@ def _matrix(
     kept: NDArray[np.bool_],
     report: Report,
     dtype: DTypeLike,
+    n_threads: int,
     mapped: bool = False,
 ) -> Matrix:
-    edges = np.cumsum([0, *(len(feature.names) for feature in features)]).tolist()
-    X = np.empty((np.count_nonzero(kept), edges[-1]), dtype)
+    scales = [(feature.offset, feature.spread) for feature in features for _ in feature.names]
+    offsets, spreads = np.array(scales, np.float64).T.copy()
+    X = np.empty((np.count_nonzero(kept), len(scales)), dtype)
     if mapped:
         X = np.ndarray(X.shape, dtype, mmap.mmap(-1, X.nbytes, access=mmap.ACCESS_COPY))
     report.n_left_out = len(kept) - len(X)
-    step, done = max(BLOCK_VALUES // edges[-1], 256), 0
+    step, done = max(BLOCK_VALUES // len(scales), 1024), 0
     for start in range(0, len(kept), step):
         rows = slice(start, start + step)
-        block = np.empty((edges[-1], len(wanted := kept[rows])))
-        for place, (feature, values) in enumerate(zip(features, data, strict=True)):
-            feature.encode(values[rows], block[edges[place] : edges[place + 1]])
-        block = block.compress(wanted, axis=1) if report.n_left_out else block
-        copy_rows(block.T, X[done : done + block.shape[1]], one_thread)
-        done += block.shape[1]
+        wanted = np.flatnonzero(kept[rows]) if report.n_left_out else slice(None)
+        columns = [
+            column
+            for feature, values in zip(features, data, strict=True)
+            for column in feature.unscaled(values[rows][wanted])
+        ]
+        block = X[done : (done := done + len(columns[0]))]
+        _core.scale_columns(columns, offsets, spreads, block, n_threads)
     return X
