@@ -15,13 +15,13 @@ import kmeans_fast as kf
 
 from . import machine
 from .benchmarks.scores import wcss
-from .benchmarks.synthetic import Shape, starting_rows
+from .benchmarks.spread import LOCAL_CLUSTER
+from .benchmarks.synthetic import N_ITER, Shape, starting_rows
 from .markdown import figure, table
 
 Row = dict[str, str]
 
 SHAPES = ["blobs:1000000x16:k=8:f64", "blobs:200000x64:k=64:f32"]
-N_ITERATIONS = 25
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -59,13 +59,13 @@ def _race(text: str, n_blocks: int, client: Any) -> list[Row]:
     shape = Shape.parse(text)
     X, k = shape.generate(), shape.n_clusters
     array, start = _spread(X, n_blocks, client), starting_rows(X, k)
-    lloyd: dict[str, Any] = {"init": start, "tol": 0, "max_iter": N_ITERATIONS}
+    lloyd: dict[str, Any] = {"init": start, "tol": 0, "max_iter": N_ITER}
     results: dict[str, list[tuple[float, Any]]] = {}
     for kind in kf.KMeans, KMeans:
         _fit(kind(k, init=start, max_iter=1), array)  # imports, and compiles dask-ml's kernel
         fitted = kind(k, random_state=0)
         for task, call in {
-            f"{N_ITERATIONS} iterations": partial(_fit, kind(k, **lloyd), array),
+            f"{N_ITER} iterations": partial(_fit, kind(k, **lloyd), array),
             "Default fit": partial(_fit, fitted, array),
             "Predict": partial(_predict, fitted, array),
         }.items():
@@ -114,13 +114,7 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.simplefilter("ignore", kf.ConvergenceWarning)
     n_workers = machine.n_threads()
     with (
-        LocalCluster(
-            n_workers=n_workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
+        LocalCluster(n_workers=n_workers, **LOCAL_CLUSTER) as cluster,
         cluster.get_client() as client,
     ):
         print(f"{machine.cpu()}, {n_workers} workers of one thread")

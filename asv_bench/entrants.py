@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .benchmarks.synthetic import Array
+from .benchmarks.synthetic import N_ITER, Array
 
-N_ITER = 25
 OURS = "kmeans_fast"
 
 

@@ -4,7 +4,6 @@ Run as ``python -m asv_bench.large_file FOLDER``. It needs Linux, and 2.5 GB fre
 """
 
 import argparse
-import re
 import resource
 import tempfile
 import threading
@@ -17,6 +16,7 @@ import numpy as np
 
 import kmeans_fast as kf
 
+from .machine import megabytes_of
 from .markdown import figure, table
 
 CAP = 500 << 20
@@ -35,18 +35,13 @@ def write_groups(path: Path, dtype: str, n: int, d: int) -> None:
             block.astype(dtype).tofile(file)
 
 
-def private_bytes() -> int:
-    found = re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(found[0])
-
-
 def fit_under_cap(path: Path, dtype: str, n: int, d: int) -> dict[str, str]:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
-    X, sizes, done = np.memmap(path, dtype, "r", shape=(n, d)), [0], threading.Event()
+    X, sizes, done = np.memmap(path, dtype, "r", shape=(n, d)), [0.0], threading.Event()
 
     def watch() -> None:
         while not done.wait(0.02):
-            sizes.append(private_bytes())
+            sizes.append(megabytes_of("RssAnon"))
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
@@ -57,7 +52,7 @@ def fit_under_cap(path: Path, dtype: str, n: int, d: int) -> dict[str, str]:
         "File": f"{n:,} × {d}, {dtype}",
         "Values / 2³¹": f"{X.size / 2**31:.2f}",
         "Size (MB)": figure(X.nbytes / 2**20),
-        "Peak private memory (MB)": figure(max(sizes) / 2**20),
+        "Peak private memory (MB)": figure(max(sizes)),
         "Default fit (s)": figure(seconds),
         "Iterations": str(model.n_iter_),
     }

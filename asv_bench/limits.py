@@ -1,7 +1,6 @@
 """Our own speed against the machine's limits, one thread, and our own brute force."""
 
 import argparse
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,19 +10,15 @@ import kmeans_fast as kf
 from kmeans_fast import _core
 
 from . import machine, workloads
-from .benchmarks.synthetic import Array, starting_rows
+from .benchmarks.synthetic import N_ITER, Array, starting_rows
 from .markdown import figure, table
+from .trials import best_time
 
 _NO_BOUNDS = -1
 
 
 def _best_seconds(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < 0.5:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return best_time(call, repeat_for=0.5)[0]
 
 
 def _machine_limits() -> tuple[float, float]:
@@ -40,7 +35,7 @@ def _lloyd_seconds(X: Array, start: Array, n_threads: int, group_size: int = 0) 
         rows = _core.Rows(X, n_threads, cacheable=True, group_size=group_size)
         engine = _core.Engine(rows, len(start))
         engine.start(start)
-        engine.lloyd(25, 0)
+        engine.lloyd(N_ITER, 0)
 
     return _best_seconds(run)
 

@@ -34,19 +34,21 @@ def widest_isa() -> str:
     return "avx512" if "avx512f" in flags else "avx2" if "avx2" in flags else platform.machine()
 
 
+def megabytes_of(field: str) -> float:
+    """One of Linux's measures of this process's memory."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
 def peak_megabytes(call: Callable[[], object]) -> float | None:
     """Make the call, and return how far it raised the resident size. That needs Linux and glibc."""
     if platform.libc_ver()[0] != "glibc":
         return None
 
-    def peak() -> float:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
     ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse what earlier ones freed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = peak()
+    before = megabytes_of("VmHWM")
     call()
-    return peak() - before
+    return megabytes_of("VmHWM") - before
 
 
 def configure(isa: str | None) -> None:

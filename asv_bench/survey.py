@@ -29,7 +29,7 @@ from .trials import Result
 
 _REPEAT_FOR = 0.08  # seconds
 _TASKS_WITH_WCSS = ("fit", "quick", "bisect")
-_USES = ("predict", "assign", "transform")
+_TASKS_WITH_CENTERS = ("predict", "assign", "transform")
 _COLUMNS = ("Call", "Data", "Fastest peer", "Peer (ms)", "Ours (ms)", "Ratio", "WCSS vs peer")
 
 
@@ -62,7 +62,9 @@ def _prepare(entrant: str, call: str, problem: Problem, folder: str) -> Callable
 def _measure(entrant: str, call: str, case: Case) -> Result:
     X, k = case.load()
     plain = X if hasattr(X, "tocsr") else np.asarray(X)
-    centers = case.trained_centers() if case.call in _USES else starting_rows(plain, k)
+    centers = (
+        case.trained_centers() if case.call in _TASKS_WITH_CENTERS else starting_rows(plain, k)
+    )
     problem = Problem(X, centers, labels=np.arange(X.shape[0]) % k)
     with TemporaryDirectory() as folder:
         run = _prepare(entrant, call, problem, folder)
@@ -133,7 +135,7 @@ def main() -> int:
     chosen = [c for c in cases.all_cases() if re.search(options.only, f"{c.call} on {c.data}")]
     results = Race(options)
     for case in chosen:  # fill the cache now, so that no entrant's process loads scikit-learn
-        if case.call in _USES:
+        if case.call in _TASKS_WITH_CENTERS:
             case.trained_centers()
     results.run(job for case in chosen for job in _jobs(case))
     return results.report(_ratio_table(results, chosen), _growth_table(results))

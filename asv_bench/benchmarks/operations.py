@@ -8,11 +8,10 @@ import kmeans_fast as kf
 from kmeans_fast import reference
 
 from . import scores
-from .synthetic import Array, Shape, starting_rows
+from .synthetic import N_ITER, Array, Shape, starting_rows
 
 # Small enough for the reference: narrow rows, few clusters, and wide rows with many clusters.
 SHAPES = ("blobs:100000x2:k=32:f64", "blobs:50000x16:k=8:f64:g=20", "blobs:10000x128:k=64:f32")
-N_ITER = 25
 
 
 class Operation(ABC):

@@ -2,9 +2,19 @@
 
 # mypy: allow-untyped-calls
 
+from typing import Any
+
 import numpy as np
 
 import kmeans_fast as kf
+
+# Every socket stays on this machine.
+LOCAL_CLUSTER: dict[str, Any] = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 class DaskCluster:
@@ -14,13 +24,7 @@ class DaskCluster:
         import dask.array as da
         from distributed import Client
 
-        self.client = Client(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        )
+        self.client = Client(n_workers=2, **LOCAL_CLUSTER)
         self.X = da.random.default_rng(0).random((1_000_000, 16), chunks=(125_000, 16)).persist()
         self.model = kf.KMeans(16, tol=1e-3, random_state=0).fit(self.X)
 

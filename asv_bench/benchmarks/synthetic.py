@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+N_ITER = 25  # of every timed run from `starting_rows`
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import kmeans_fast as kf
 from kmeans_fast import reference
 
 from . import scores
-from .operations import N_ITER, SHAPES
-from .synthetic import Array, Shape, starting_rows
+from .operations import SHAPES
+from .synthetic import N_ITER, Array, Shape, starting_rows
 
 DOCUMENTS = tuple(f"tfidf:20000x10000:k={k}:f64:g=40" for k in (10, 200))
 
