@@ -12,9 +12,9 @@ NUMERIC = ["age", "income", "score"]
 SIZES = [60, 40, 20]
 
 
-def customers(seed=0):
+def _generate():
     """Three plain groups, of `SIZES`, and each row's own."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     truth = rng.permutation(np.repeat(range(3), SIZES))
     means = np.array([[25, 30_000, 8], [45, 90_000, 5], [65, 50_000, 2]])
     age, income, score = rng.normal(means[truth], (3, 4000, 0.3)).T
@@ -28,6 +28,10 @@ def customers(seed=0):
         }
     )
     return frame, truth
+
+
+FRAME, TRUTH = _generate()
+FIT = ("-k", 3, "--n-init", 2)
 
 
 class Command:
@@ -62,3 +66,11 @@ class Command:
 def write(name, text, encoding="utf-8"):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
     return name
+
+
+def text(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+def with_cell(frame, column, value, row=70):
+    return frame.assign(**{column: frame[column].astype(object).mask(frame.index == row, value)})

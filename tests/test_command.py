@@ -14,21 +14,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from child import PACKAGE, run_python
-from customers import NUMERIC, SIZES, Command, customers, write
+from customers import FIT, FRAME, NUMERIC, SIZES, TRUTH, text, write
 
 import kmeans_fast as kf
 from kmeans_fast.cli import _commands
+from kmeans_fast.tables import _preparation
 
-FRAME, TRUTH = customers()
-TEXT = FRAME.to_csv(index=False)
-LABELLED = FRAME.assign(cluster=TRUTH).to_csv(index=False).encode()
+TEXT = text(FRAME)
+LABELLED = text(FRAME.assign(cluster=TRUTH)).encode()
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsysbinary):
-    monkeypatch.chdir(tmp_path)
+def run(run):
     write("in.csv", TEXT)
-    return Command(capsysbinary)
+    return run
 
 
 def test_elbow_then_fit_then_predict(run):
@@ -82,7 +81,7 @@ def test_noise_has_no_k(run):
 
 def test_earlier_labels_are_kept_and_not_clustered(run):
     out = run.output("fit", write("again.csv", LABELLED), "-k", 3)
-    assert out == FRAME.assign(cluster=TRUTH, cluster_2=TRUTH).to_csv(index=False).encode()
+    assert out == text(FRAME.assign(cluster=TRUTH, cluster_2=TRUTH)).encode()
     assert run.facts("fit", "again.csv", "-k", 3)["skipped"]["cluster"] == "label"
     out = run.output("fit", "in.csv", "-k", 3, "--label-name", "a,b")
     assert out.startswith(b'id,town,age,income,score,"a,b"\n')
@@ -192,3 +191,13 @@ def test_the_guide_s_commands_and_code_run(run):
     reports = [run(*command.split())[2] for command in commands]
     assert re.search(r"```\n(Rows: .*?)```", guide, re.DOTALL)[1] in reports[1]
     assert Path("scored.csv").read_bytes() == Path("labelled.csv").read_bytes()
+
+
+@pytest.mark.parametrize("options", ["", "--metric cosine", "--trim 0.02", "--categorical town"])
+def test_a_large_table_is_held_in_float32_and_gives_the_same(run, monkeypatch, options):
+    fit = ("fit", "in.csv", *FIT, *options.split(), "--save", "m.json")
+    out, profile = run.output(*fit), run.facts(*fit)["profile"]
+    monkeypatch.setattr(_preparation, "MOST_DOUBLES", 0)
+    assert run.output(*fit) == out == run.output("predict", "m.json", "in.csv")
+    assert run.facts(*fit)["profile"] == [pytest.approx(row) for row in profile]
+    assert kf.load("m.json").cluster_centers_.dtype == np.float32

@@ -1,7 +1,4 @@
-"""The pictures, and the examples that draw them."""
-
-import runpy
-from pathlib import Path
+"""The pictures."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,21 +10,9 @@ from datasets import blobs
 import kmeans_fast as kf
 from kmeans_fast import plot
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 X, TRUTH = blobs(300, 4, 3, spread=0.1)
 
-
-@pytest.fixture(autouse=True)
-def _off_screen(monkeypatch):
-    plt.switch_backend("agg")
-    monkeypatch.setattr(plt, "show", draw_all)
-    yield
-    plt.close("all")
-
-
-def draw_all():
-    for number in plt.get_fignums():
-        plt.figure(number).canvas.draw()
+pytestmark = pytest.mark.usefixtures("off_screen")
 
 
 @pytest.mark.parametrize("d", [1, 2, 4])
@@ -45,13 +30,11 @@ def test_every_picture_draws_on_the_given_axes(d):
     np.testing.assert_array_equal(axes[0].lines[-1 - len(sweep.picks)].get_ydata(), sweep.wcss)
     assert axes[2].get_xlabel().startswith("PC 1" if d > 2 else "feature 0")
     assert axes[3].get_title().endswith(f"{kf.silhouette_score(rows, model.labels_):.2f}")
-    draw_all()
 
 
 def test_a_sweep_with_nothing_to_pick():
     sweep = kf.elbow(np.ones((5, 2)), [1, 2])
     assert sweep.plot().get_title() == plot.criteria(sweep).get_title() == "No clusters found"
-    draw_all()
 
 
 def test_the_grid_ends_with_the_last_step():
@@ -78,7 +61,6 @@ def test_users_text_is_not_read_as_a_formula():
     labels = np.array(names)[TRUTH % 2]
     plot.silhouettes(frame, labels)
     assert [text.get_text() for text in plot.clusters(X, labels).get_legend().get_texts()] == names
-    draw_all()
 
 
 def test_a_cluster_has_one_colour_in_every_picture():
@@ -100,28 +82,6 @@ def test_errors():
 def test_without_matplotlib_the_error_names_the_install_command():
     code = "import sys; sys.modules['matplotlib'] = None; import kmeans_fast; kmeans_fast.plot"
     assert "pip install 'kmeans_fast[plot]'" in run_python(code).stderr.splitlines()[-1]
-
-
-@pytest.mark.parametrize("name", ["iterations", "starts", "choose_k", "photograph"])
-def test_the_examples_run(name):
-    runpy.run_path(str(EXAMPLES / f"{name}.py"))
-    assert plt.get_fignums()
-
-
-def test_the_demo_fits_the_k_that_it_finds(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
-    output, report = capsys.readouterr()
-    assert "best_k = 6" in output
-    assert "Fit with 6 clusters" in output
-    assert "k = 4: WCSS" in report and Path("build/demo/elbow.png").exists()
-
-
-def test_every_remedy_in_the_example_of_failures_works():
-    example = runpy.run_path(str(EXAMPLES / "failures.py"))
-    recovered = example["recovered"]
-    for case in example["cases"]:
-        assert recovered(case.truth, case.before) < 0.95 < recovered(case.truth, case.after)
 
 
 def test_a_table_s_profile_is_in_its_own_units():

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from customers import customers
+from customers import FRAME
 from datasets import blobs
 from numpy.testing import assert_array_equal
 
@@ -17,7 +17,6 @@ import kmeans_fast as kf
 import kmeans_fast.sklearn
 
 X, _ = blobs(300, 3, 4)  # enough for the labels to be packed
-FRAME, TRUTH = customers()
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = [kf.KMeans, kf.MiniBatchKMeans, kf.BisectingKMeans]
 KINDS += [getattr(kf.sklearn, name) for name in kf.sklearn.__all__]

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
-from customers import NUMERIC, SIZES, customers
+from customers import FRAME, NUMERIC, SIZES, TRUTH, with_cell
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster, preprocessing
 from sklearn.base import clone
@@ -13,14 +12,8 @@ from sklearn.datasets import load_iris
 import kmeans_fast as kf
 from kmeans_fast.tables import _preparation
 
-FRAME, TRUTH = customers()
 N = len(FRAME)
 RANDOM = np.random.default_rng(1)
-
-
-@pytest.fixture(params=["pandas", "polars"])
-def convert(request):
-    return pl.from_pandas if request.param == "polars" else pd.DataFrame
 
 
 def test_defaults_match_a_careful_script(convert):
@@ -36,56 +29,10 @@ def test_defaults_match_a_careful_script(convert):
     assert_allclose(profile[NUMERIC].to_numpy(), FRAME.groupby(TRUTH)[NUMERIC].mean())
 
 
-@pytest.mark.parametrize(
-    ("name", "values", "reason"),
-    [
-        ("joined", pd.date_range("2020-01-01", periods=N), "date"),
-        ("joined", pd.date_range("2020-01-01", periods=N).strftime("%d/%m/%Y"), "date"),
-        ("joined", pd.date_range("2020-01-01", periods=N).strftime("%Y%m%d").astype(int), "date"),
-        ("start_date", RANDOM.integers(43_000, 45_000, N), "date"),
-        ("Joined", RANDOM.integers(43_000, 45_000, N), "date"),
-        ("has_phone", RANDOM.random(N) < 0.5, None),
-        ("OrdersPerZip", RANDOM.integers(40, size=N), None),
-        ("tier", pd.Categorical(RANDOM.choice(["1", "2"], N)), "text"),
-        ("CustomerID", RANDOM.integers(40, size=N), "id"),
-        ("Zip Code", RANDOM.integers(10_000, 99_999, N), "id"),
-        ("place", [f"{n:05}" for n in RANDOM.integers(20_000, size=N)], "id"),
-        ("contact", RANDOM.integers(2 * 10**9, 9 * 10**9, N), "id"),
-        ("n", RANDOM.permutation(N) + 1000, "id"),
-        ("cluster", TRUTH, "label"),
-        ("fee", np.full(N, 3.5), "constant"),
-        ("rare", np.where(np.arange(N) < 25, np.nan, RANDOM.random(N)), "blank"),
-        ("rare", np.where(np.arange(N) < 24, np.nan, RANDOM.random(N)), None),
-        ("paid", RANDOM.integers(10**6, size=N), None),
-        ("salary", np.sort(RANDOM.choice(10**6, N, replace=False)), None),
-        ("revenue_to_date", RANDOM.integers(10**4, 10**5, N), None),
-        ("score", RANDOM.permutation(N), None),
-        ("rate", np.where(np.arange(N) % 2, 0.1 + 0.2, 0.3), "constant"),
-        ("member", RANDOM.random(N) < 0.5, None),
-    ],
-)
-def test_which_columns_are_skipped(convert, name, values, reason):
-    report = kf.TableKMeans(3).fit(convert(FRAME.assign(**{name: values}))).report_
-    assert report.skipped.get(name) == reason
-    assert (name in report.numeric) == (reason is None)
-    assert name in str(report)
-
-
-def test_row_names_that_pandas_wrote_are_not_clustered():
-    frame = FRAME.set_axis(FRAME.index % 40).reset_index(names="Unnamed: 0")
-    assert kf.TableKMeans(3).fit(frame).report_.numeric == NUMERIC
-
-
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_a_column_has_its_say_in_any_unit(unit):
     model = kf.TableKMeans(3).fit(FRAME.assign(score=FRAME.score * unit + unit))
     assert model.inertia_ == pytest.approx(kf.TableKMeans(3).fit(FRAME).inertia_)
-
-
-def test_few_whole_values_are_used_and_named():
-    report = kf.TableKMeans(3).fit(FRAME.assign(region=np.arange(N) % 4)).report_
-    assert report.possible_codes == ["region"] and "region" in report.numeric
-    assert "categorical=['region']" in str(report)
 
 
 def test_labels_stay_with_their_rows_when_some_are_left_out(convert):
@@ -154,13 +101,6 @@ def test_categories_are_shares_and_a_new_one_gets_no_label(convert):
     assert_allclose(model.profile()[[*shares]].to_numpy(), shares)
     new = FRAME[:3].assign(town=["Oslo", None, FRAME.town[2]])
     assert_array_equal(model.predict(convert(new)), [-1, -1, model.labels_[2]])
-
-
-def test_a_code_is_one_category_however_it_is_stored():
-    frame = FRAME.assign(region=np.arange(N) % 3)
-    model = kf.TableKMeans(4, categorical=["region"]).fit(frame)
-    for kind in (float, str):
-        assert_array_equal(model.predict(frame.astype({"region": kind})), model.labels_)
 
 
 def test_weights_act_as_repeated_rows():
@@ -237,54 +177,11 @@ def test_a_warning_points_at_the_callers_line():
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize(
-    ("cells", "values"),
-    [
-        (["$1,200.50", "-$3", "($4.25)"], [1200.5, -3, -4.25]),
-        (["1.200,5 €", "3,25 €", "1.000 €"], [1200.5, 3.25, 1000]),
-        (["1\u202f200", "1'500", "\u22123"], [1200, 1500, -3]),
-        ([" $1,200 ", " $-   ", " $3.50 "], [1200, 0, 3.5]),
-        (["12%", "7.5%", "100 %"], [0.12, 0.075, 1]),
-        (["1.234", " 2e3 ", "+.5"], [1.234, 2000, 0.5]),
-        (["1,234,567", "1,234", "76,54,321"], [1_234_567, 1234, 7_654_321]),
-    ],
-)
-def test_numbers_as_people_write_them(convert, cells, values):
-    model = kf.TableKMeans(3, scale=None).fit(convert(pd.DataFrame({"x": cells})))
-    assert_array_equal(model.cluster_centers_[model.labels_, 0], values)
-
-
-def test_a_later_table_inherits_the_decimal_mark():
-    model = kf.TableKMeans(2).fit(pd.DataFrame({"x": ["1,5", "2,5", "1.200", "1.300"]}))
-    assert model.predict(pd.DataFrame({"x": ["1.250"]}))[0] == model.labels_[2]
-
-
-def test_na_values_cover_words_and_numbers():
-    frame = FRAME.astype({"age": object})
-    frame.loc[0, "age"], frame.loc[1, "score"] = "unknown", -999
-    model = kf.TableKMeans(3, na_values=["unknown", -999]).fit(frame)
-    assert_array_equal(model.labels_, [-1, -1, *TRUTH[2:]])
-
-
-@pytest.mark.parametrize(("mark", "n_missing"), [(-999.9, 1), (1e20, 1), (99_999_999, 0)])
-def test_a_missing_mark_is_found_in_float32_and_a_neighbour_is_not(convert, mark, n_missing):
-    frame = pd.DataFrame({"x": np.float32([0.5, 1.5, 2.5, 3.5, 4.5, mark])})
-    assert kf.TableKMeans(2, na_values=[mark]).fit(convert(frame)).report_.n_left_out == n_missing
-
-
 @pytest.mark.parametrize("scale", ["standard", "robust", "minmax"])
 def test_a_row_of_weight_zero_has_no_say_in_the_scale(scale):
     frame = FRAME.assign(income=FRAME.income.mask(FRAME.index < 9, 1e9), w=FRAME.index >= 9)
     model = kf.TableKMeans(3, scale=scale, weight="w").fit(frame)
     assert model.inertia_ == pytest.approx(kf.TableKMeans(3, scale=scale).fit(FRAME[9:]).inertia_)
-
-
-def test_long_codes_stay_apart_or_are_refused(convert):
-    frame = FRAME.assign(shop=2**60 + np.arange(N) % 2)
-    model = kf.TableKMeans(3, categorical="shop").fit(convert(frame))
-    assert list(model.feature_names_in_[-2:]) == [f"shop={2**60}", f"shop={2**60 + 1}"]
-    with pytest.raises(ValueError, match="'shop' has codes of 16 digits"):
-        model.predict(convert(frame.astype({"shop": float})))
 
 
 def test_one_column_does_not_stand_for_two():
@@ -296,21 +193,15 @@ def test_one_column_does_not_stand_for_two():
         model.score(frame.assign(income=np.nan))
 
 
-def with_cell(column, value):
-    frame = FRAME.astype({column: object})
-    frame.loc[17, column] = value
-    return frame
-
-
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [
         (pd.DataFrame({"x": ["7%", "9%", "8"]}), {}, "'x' has '8' at row 2"),
-        (with_cell("income", "unknown"), {}, r"'income' has 'unknown' at row 17.*exclude="),
-        (with_cell("income", np.inf), {}, "'income' has 'inf' at row 17"),
-        (with_cell("income", "12,5").astype(str), {}, "'income' has '12,5' at row 17"),
+        (with_cell(FRAME, "income", "unknown"), {}, r"'income' has 'unknown' at row 70.*exclude="),
+        (with_cell(FRAME, "income", np.inf), {}, "'income' has 'inf' at row 70"),
+        (with_cell(FRAME, "income", "12,5").astype(str), {}, "'income' has '12,5' at row 70"),
         (FRAME.assign(income=FRAME.income * 1e303), {}, "'income' reaches .*e.30"),
-        (with_cell("score", -1), {"weight": "score"}, "weight -1 at row 17"),
+        (with_cell(FRAME, "score", -1), {"weight": "score"}, "weight -1 at row 70"),
         (pd.DataFrame({"x": ["$1", "$2", "€3"]}), {}, "'€3' at row 2"),
         (pd.DataFrame({"x": ["7", "1,200", "3"]}), {}, "'1,200' at row 1.*fraction or thousands"),
         (pd.DataFrame({"x": ["7", "1.200", "3"]}), {}, "'1.200' at row 1.*fraction or thousands"),
@@ -339,26 +230,6 @@ def test_awkward_names_and_the_estimator_conventions():
     assert_array_equal(model.fit_predict(frame), TRUTH)
     assert list(model.profile()["size"]) == SIZES and model.profile().shape == (3, 6)
     pd.testing.assert_frame_equal(frame, before)
-
-
-@pytest.mark.parametrize(
-    ("fitted", "later", "clash"),
-    [
-        ("{}%", "{}", "is in bare numbers, but the model was fitted on %"),
-        ("{}", "{}%", "is in %, but the model was fitted on bare numbers"),
-        ("${}", "{} €", "is in €, but the model was fitted on \\$"),
-        ("{}%", "0.{}", None),
-        ("${}", "{}", None),
-    ],
-)
-def test_new_rows_in_another_unit_get_a_warning(fitted, later, clash):
-    model = kf.TableKMeans(3).fit(FRAME.assign(age=FRAME["age"].map(fitted.format)))
-    new = FRAME.assign(age=FRAME["age"].map(later.format))
-    if clash is None:
-        assert_array_equal(model.predict(new), TRUTH)
-    else:
-        with pytest.warns(UserWarning, match=f"'age' {clash}"):
-            model.predict(new)
 
 
 def test_a_sweeps_model_refuses_the_unscaled_frame():

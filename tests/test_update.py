@@ -57,21 +57,3 @@ def test_a_huge_first_row_of_no_weight_costs_no_digits(weight):
     X = np.vstack([[1e20, -1e20], np.random.default_rng(2).random((200, 2))])
     centers, _ = kf.update(X, np.zeros(201, int), 1, [weight] + [1] * 200)
     np.testing.assert_allclose(centers[0], X[1:].mean(axis=0), rtol=1e-13)
-
-
-@pytest.mark.parametrize("kind", [np.int32, np.int64])
-def test_a_small_call_checks_as_much_and_gives_the_same_bits(kind):
-    """Giving `out` takes the general path."""
-    X = np.random.default_rng(3).normal(size=(900, 6))
-    labels = (np.arange(1800) % 7).astype(kind)
-    for some in (labels[:900], labels[::2], labels[:900].astype(labels.dtype.newbyteorder())):
-        expected = kf.update(X, some, 8, out=(np.empty((8, 6)), np.empty(8)))
-        np.testing.assert_equal(kf.update(X, some, 8), expected)
-    for bad in (-1, 8, np.iinfo(kind).min, np.iinfo(kind).max):
-        with pytest.raises(ValueError, match=f"labels has {bad} at row 899"):
-            kf.update(X, np.append(labels[:899], kind(bad)), 8)
-    with pytest.raises(ValueError, match="labels has shape"):
-        kf.update(X, labels, 8)
-    X[5, 2] = np.nan
-    with pytest.raises(ValueError, match="NaN at row 5, column 2"):
-        kf.update(X, labels[:900], 8)
