@@ -33,7 +33,7 @@ class Conversion:
             for place, column in enumerate(head.columns)
             if column not in categories and self._is_bare(head, column)
         )
-        # A cell such as 1.25 settles its column's mark, and shows that it holds no padded ids.
+        # A cell such as 1.25 settles its column's mark.
         self.settled = {at for at in self.numeric if head.marks_in(head.columns[at].cells())}
         # Of the others, those with a cell that has the mark, and with one that lacks it.
         self.marked: set[int] = set()
@@ -52,26 +52,25 @@ class Conversion:
 
     def inspect(self, raw: bytes, table: Any, as_text: Callable[[list[int]], Any]) -> None:
         """Take note of a block. `as_text` parses columns again, which is seldom needed."""
-        unsettled = sorted(self.numeric - self.settled)
-        mark, separator = ord(self.decimal), self.source.separator.encode(self.source.encoding)[-1]
-        texts = as_text(unsettled) if unsettled and _may_hide_zeros(raw, mark, separator) else None
+        n_marked = {}  # in the columns whose mark is open, or which may be ids
         for place in self.numeric:
-            cells = table[str(place)]
-            values = numbers_of(cells)
+            values = numbers_of(cells := table[str(place)])
             if np.count_nonzero(np.isnan(values)) > cells.null_count:  # such as +nan or nan(1)
                 self.refused.add(place)
-            if place in self.settled:
-                continue
-            if texts is None:
-                n_marked = np.count_nonzero(values > np.floor(values))
-            else:
-                edges, octets = bytes_of(texts[str(place)])
-                n_marked = np.count_nonzero(octets == mark)
+            n_fractions = np.count_nonzero(values > np.floor(values))
+            if place not in self.settled or 2 * n_fractions < len(values):
+                n_marked[place] = n_fractions
+        mark, separator = ord(self.decimal), self.source.separator.encode(self.source.encoding)[-1]
+        if n_marked and _may_hide_zeros(raw, mark, separator):
+            for place, cells in zip(n_marked, as_text([*n_marked]).columns, strict=True):
+                edges, octets = bytes_of(cells)
+                n_marked[place] = np.count_nonzero(octets == mark)
                 if _has_padding(np.insert(octets, edges[:-1], QUOTE), QUOTE):
                     self.refused.add(place)
-            if n_marked:
+        for place in n_marked.keys() - self.settled:
+            if n_marked[place]:
                 self.marked.add(place)
-            if n_marked < len(cells) - cells.null_count:
+            if n_marked[place] < len(table) - table[str(place)].null_count:
                 self.unmarked.add(place)
 
     def conclude(self, columns: list[Column], n_rows: int) -> None:
@@ -81,10 +80,11 @@ class Conversion:
         if source.arguments.decimal or not (doubtful := self.marked & self.numeric):
             return
         marks = source.table_of([column.first(n_rows) for column in columns], n_rows).shown_marks
-        if marks != {self.decimal}:
-            doubts_points = source.doubts_points or source.arguments.expects_commas
-            is_usual = self.decimal == "." and not (marks or doubts_points)
-            self.refused |= doubtful & self.unmarked if is_usual else doubtful
+        doubts_points = source.doubts_points or source.arguments.expects_commas
+        is_usual = self.decimal == "." and not (marks or doubts_points or doubtful & self.unmarked)
+        # A column that was refused may need these as text too, to show its mark.
+        if marks != {self.decimal} and (self.refused or not is_usual):
+            self.refused |= doubtful
 
 
 def bytes_of(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
