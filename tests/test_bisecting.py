@@ -55,7 +55,18 @@ def test_a_split_in_place_equals_a_split_of_a_copy(monkeypatch):
     assert in_place.inertia_ == pytest.approx(copied.inertia_)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def padded(X):
+    """Sparse, and wide enough to be split row by row."""
+    return sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 1000))], "csr")
+
+
+def test_narrow_sparse_rows_get_the_tree_of_dense_ones():
+    X = np.random.default_rng(0).lognormal(size=(3000, 8))
+    dense, thin = (BisectingKMeans(10).fit_predict(rows) for rows in (X, sparse.csr_array(X)))
+    assert same_partition(dense, thin)
+
+
+@pytest.mark.parametrize("form", [np.asarray, padded])
 @pytest.mark.parametrize("jitter", [0, 1])
 def test_a_tiny_far_group_is_split_off(form, jitter):
     X, truth = blobs(50_000, 4, 3, spread=0.05)
@@ -101,7 +112,7 @@ def test_halving_gives_each_sides_wcss_on_any_threads(metric, n, slack):
 )
 def test_sparse_groups_are_found_where_dot_products_fail(offset, scale, weight):
     X, truth = blobs(3000, 6, 5, spread=0.02)
-    X = sparse.csr_array(scale * X + offset * np.eye(1, 6))
+    X = padded(scale * X + offset * np.eye(1, 6))
     labels = BisectingKMeans(5).fit_predict(X, sample_weight=np.full(3000, weight))
     assert same_partition(labels, truth)
 
@@ -110,6 +121,7 @@ def test_sparse_groups_are_found_where_dot_products_fail(offset, scale, weight):
 @pytest.mark.parametrize("kind", HARD)
 def test_hard_data_is_served_as_well_sparse_as_dense(kind, monkeypatch):
     monkeypatch.setattr(bisection, "LEAST_ENTRIES_HALVED", 0)
+    monkeypatch.setattr(bisection, "LEAST_FEATURES_HALVED", 0)
     X, start = hard_case(kind, 1)
     dense, thin = (BisectingKMeans(len(start)).fit(rows) for rows in (X, sparse.csr_array(X)))
     assert_nearest(X, thin.cluster_centers_, thin.labels_)
@@ -143,7 +155,7 @@ def test_manhattan_centres_are_medians():
     )
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("form", [np.asarray, padded])
 def test_reaching_max_iter_warns(form):
     tol = 0 if form is np.asarray else "auto"
     with pytest.warns(kf.ConvergenceWarning, match="max_iter=1"):

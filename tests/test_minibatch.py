@@ -83,6 +83,44 @@ def test_heavy_tails_are_served_as_well_as_by_a_full_fit(freedom, weighted):
     assert ours < 1.05 * full
 
 
+@pytest.mark.parametrize(("n", "d", "k"), [(6700, 600, 40), (14_000, 300, 25)])
+def test_faint_groups_are_served_better_than_by_scikit_learns_batches(n, d, k):
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 5.5 / d**0.5, (k, d)).astype(np.float32)
+    rows = means[rng.integers(k, size=n)] + rng.standard_normal((n, d), np.float32)
+    ours, theirs = (
+        kind(k, random_state=0).fit(rows).inertia_
+        for kind in (MiniBatchKMeans, cluster.MiniBatchKMeans)
+    )
+    assert ours < theirs
+
+
+@pytest.mark.parametrize("compute_labels", [True, False])
+@pytest.mark.parametrize(
+    ("n", "d", "k"),
+    [(3000, 8, 5), (10_000, 8, 5), (15_000, 4, 25), (50_000, 8, 5), (20_000, 300, 40)],
+)
+def test_a_given_start_is_improved_as_by_lloyds_iteration(n, d, k, compute_labels):
+    rows = blobs(n, d, k, spread=1)[0]
+    ours = MiniBatchKMeans(k, init=rows[:k], compute_labels=compute_labels, random_state=0)
+    assert -ours.fit(rows).score(rows) < 1.02 * cluster.KMeans(k, init=rows[:k]).fit(rows).inertia_
+
+
+def test_a_first_sample_with_few_rows_to_a_cluster_is_not_the_last(capsys):
+    MiniBatchKMeans(25, verbose=1).fit(np.random.default_rng(0).random((15_000, 2)))
+    assert "batch of 15000 rows" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_far_row_gets_a_centre_when_the_last_steps_are_on_all_rows(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(0, 2, (30, 30))[rng.integers(30, size=20_000)] + rng.normal(size=(20_000, 30))
+    far = rng.integers(20_000)
+    rows[far, 0] += (0.05 * rows.size) ** 0.5  # about 5% of WCSS
+    model = MiniBatchKMeans(60, random_state=seed).fit(rows)
+    assert model.cluster_sizes_[model.labels_[far]] == 1
+
+
 def test_far_rows_get_centres_in_data_that_is_fitted_whole():
     rows = np.random.default_rng(0).normal(size=(6000, 300))
     far = np.arange(7) * 801 + 5

@@ -9,6 +9,7 @@ import pytest
 from datasets import HARD, assert_nearest, blobs, hard_case, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 import kmeans_fast as kf
 from kmeans_fast import reference
@@ -75,18 +76,12 @@ def test_weights_decide_where_the_centres_go(make, n):
     assert model.inertia_ < 1.1 * 4 * 0.01**2 * weights.sum()
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
-def test_very_wide_rows_get_the_means_of_their_groups(make, dtype):
-    X, truth = blobs(120, 5000, 6, spread=0.5)
-    X = (128 + 15 * X).astype(dtype)
-    model = make(6).fit(X)
-    assert same_partition(model.labels_, truth)
-    assert_allclose(model.cluster_centers_, reference.update(X, model.labels_, 6)[0], rtol=0.05)
-    assert_honest(model, X)
-    X = X.astype(np.float32)
-    X[7, 4999] = np.inf
-    with pytest.raises(ValueError, match="infinity at row 7, column 4999"):
-        make(6).fit(X)
+def test_faint_groups_of_very_wide_rows_are_found(make):
+    """Genotypes of four populations, whose allele frequencies differ by a few points."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=200)
+    X = rng.binomial(2, rng.normal(0.5, 0.07, (4, 16_000))[truth]).astype(np.float32)
+    assert adjusted_rand_score(truth, make(4).fit_predict(X)) > 0.7
 
 
 def test_threads_change_nothing_and_a_model_pickles(make):

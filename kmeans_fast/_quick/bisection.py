@@ -15,9 +15,9 @@ from kmeans_fast._data import heaviest_row, vary
 from kmeans_fast._engines import assigned
 from kmeans_fast._options import Options
 from kmeans_fast._quick.halving import TOL_OF_GAIN, Halves, halve, sample_size
-from kmeans_fast._quick.sketch import sketch
-from kmeans_fast._quick.subsets import MOST_VALUES, centers_by_labels, gather, row_length
+from kmeans_fast._quick.subsets import MOST_VALUES, gather, row_length
 from kmeans_fast._seeding import draw_start
+from kmeans_fast._steps import cluster_means
 from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Indices, Matrix, Random, Vector
 
@@ -27,7 +27,8 @@ TOL_OF_WCSS = 1e-3
 MOST_COPIED = 0.5  # of the rows, beyond `MOST_VALUES`; a larger cluster is split in place
 LEAST_SAVING, LEAST_WORK_REHEARSED = 8, 500_000
 SURELY_SURVEYED = 64  # rows
-LEAST_ENTRIES_HALVED = 4096  # fewer take no time either way, and get the tree of dense rows
+# With fewer, halving saves little time, so sparse rows get the tree of dense ones.
+LEAST_ENTRIES_HALVED, LEAST_FEATURES_HALVED = 4096, 200
 
 Path: TypeAlias = tuple[int, ...]  # the sides taken from the root
 
@@ -46,13 +47,13 @@ class Tree:
         self, rows: _core.Rows, options: Options, stream: Random, by_size: bool, auto_tol: bool
     ) -> None:
         is_default = auto_tol and options.init == "auto" and options.n_init == 1
-        self.true_rows, self.rows = rows, sketch(rows) if is_default else rows
-        self.options, self.stream = options, stream
+        self.rows, self.options, self.stream = rows, options, stream
         self.by_size, self.auto_tol = by_size, auto_tol
-        self.can_halve = is_default and rows.is_sparse and rows.array.size >= LEAST_ENTRIES_HALVED
+        is_large = rows.array.size >= LEAST_ENTRIES_HALVED and rows.d >= LEAST_FEATURES_HALVED
+        self.can_halve = is_default and rows.is_sparse and is_large
         self.n_iter, self.converged = 1, True
         share = MOST_COPIED if rows.cacheable else 0  # a file may be larger than memory
-        self.most_copied = MOST_VALUES / row_length(self.rows) + share * rows.n
+        self.most_copied = MOST_VALUES / row_length(rows) + share * rows.n
 
     def grow(self, k: int) -> Matrix:
         """The centres of k leaves, from left to right. Spare ones repeat others."""
@@ -71,16 +72,18 @@ class Tree:
             if self.options.verbose:
                 self.options.show(f"{len(leaves) + len(whole)} of {k} clusters")
         centers = self.centers_of(sorted(leaves + whole, key=lambda leaf: leaf.path))
-        return centers if len(centers) == k else np.resize(centers, (k, self.true_rows.d))
+        return centers if len(centers) == k else np.resize(centers, (k, self.rows.d))
 
     def centers_of(self, leaves: list[Leaf]) -> Matrix:
         known = [leaf.center for leaf in leaves if leaf.center is not None]
-        if len(known) == len(leaves) and self.rows is self.true_rows:
+        if len(known) == len(leaves):
             return np.stack(known)
         labels = np.zeros(self.rows.n, np.int32)
         for label, leaf in enumerate(leaves):
             labels[leaf.members] = label
-        return centers_by_labels(self.true_rows, labels, len(leaves))
+        centers = cluster_means(self.rows, labels, len(leaves))[0]
+        centers[np.isnan(centers[:, 0])] = heaviest_row(self.rows)  # where directions cancel
+        return centers
 
     def bisect(self, leaf: Leaf, bar: float) -> list[Leaf]:
         """The two halves, or none if the rows are all alike."""

@@ -11,13 +11,13 @@ from kmeans_fast._data import heaviest_row, select
 from kmeans_fast._engines import assigned
 from kmeans_fast._refinement.swaps import after_swaps, promising_swaps
 from kmeans_fast._steps import nearest_centers, weigh
+from kmeans_fast._sweep.growth import OUTLYING
 from kmeans_fast._types import Matrix, Vector
 
 LEAST_ROWS = 1024  # of a sample, whose early rounds need no more rows to a cluster than its last
 GROWTH = 2 / 3  # the share of clusters split at once; the rest wait, as some deserve many splits
 WORTHY = 0.1  # of a round's mean gain; less suggests a group that is whole already
 NOISE = 2  # rows' worth of scatter that a split gains by chance, which other rows will not share
-FAR_SHARE = 0.01
 MOST_RESCUES = 16  # rounds, in each of which a cluster can give up one far group
 
 
@@ -42,16 +42,13 @@ def divide(rows: _core.Rows, k: int, is_sample: bool) -> Matrix:
         chosen = chosen[is_worthy]
         centers = np.concatenate([engine.copy_centers(), halves[chosen, 1]])
         centers[chosen] = halves[chosen, 0]
-    if is_sample or k == 1 or not has_far_row(engine):  # a sample's far rows are sought later
-        return centers
-    rescued = rescue_far_groups(rows, centers, FAR_SHARE)
-    return centers if rescued is None else rescued
+    return centers
 
 
-def has_far_row(engine: _core.Engine) -> bool:
-    """Whether a single row, which a survey may never draw, costs a fair share of WCSS."""
-    total = engine.wcss() / sum(engine.cluster_weights()) * engine.rows.n
-    return _core.Review(engine, 0, 0).farthest_square > FAR_SHARE * total
+def has_far_row(engine: _core.Engine, share: float) -> bool:
+    """Whether an outlier, which a survey may never draw, costs over that share of WCSS."""
+    limit = max(share * engine.rows.n, OUTLYING) * engine.wcss() / sum(engine.cluster_weights())
+    return _core.Review(engine, 0, 0).farthest_square > limit
 
 
 def swapped(

@@ -12,24 +12,18 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._data import select, vary
 from kmeans_fast._engines import assigned
-from kmeans_fast._quick.divisive import rescue_far_groups
+from kmeans_fast._quick.divisive import has_far_row, rescue_far_groups
 from kmeans_fast._quick.fading_batches import fading_means, suits_fading
-from kmeans_fast._quick.options import (
-    LEAST_START_ROWS,
-    BatchOptions,
-    choose_start,
-    enough_rows,
-    is_auto,
-)
+from kmeans_fast._quick.options import BatchOptions, choose_start, enough_rows, is_auto
 from kmeans_fast._quick.running_means import Outcome, RunningMeans
-from kmeans_fast._quick.sketch import sketch
-from kmeans_fast._quick.subsets import MOST_VALUES, Sampler, centers_by_labels, gather, row_length
+from kmeans_fast._quick.subsets import MOST_VALUES, Sampler, gather, row_length
 from kmeans_fast._quick.trainer import (
     FEW_STEPS,
     LEAST_STEPS,
     MOST_STEPS,
     OVERTIME_SWAP_TOL,
     Trainer,
+    explained_share,
 )
 from kmeans_fast._random import draw_seed
 from kmeans_fast._types import Matrix, Vector
@@ -38,17 +32,14 @@ GROWTH = 4  # from one sample to the next
 MOST_ROWS_PER_CLUSTER = 4096
 LEAST_SAVING = 3  # a copy of over a third of the rows saves too little
 FEW_ROWS = 8  # of a sample that favours far rows, in a cluster that more rows would hardly move
+FAINT = 0.15  # of WCSS, if the clusters explain less
 # Shares of WCSS, beyond what the last sample foretold. Heavy tails make that a rough guess.
 SURPRISE, HEAVY_SURPRISE = 0.005, 0.05
 
 
 def run_growing_batches(sampler: Sampler, options: BatchOptions) -> Outcome:
     rows, trainer = sampler.rows, Trainer(sampler.rows.n, options)
-    is_read_whole = rows.n < LEAST_SAVING * max(enough_rows(rows, options.k), LEAST_START_ROWS)
-    if is_read_whole and is_auto(options.init) and (narrow := sketch(rows)) is not rows:
-        labels = train(Sampler(narrow, sampler.stream), trainer, True).view_labels()
-        engine = assigned(vary(rows, cacheable=False), centers_by_labels(rows, labels, options.k))
-    elif is_auto(options.init) and (parts := crowded_and_lone(rows, options.k)):
+    if is_auto(options.init) and (parts := crowded_and_lone(rows, options.k)):
         crowded, lone = parts
         trainer.options = options._replace(k=options.k - len(lone))
         shared = train(Sampler(crowded, sampler.stream), trainer, True).copy_centers()
@@ -88,57 +79,59 @@ def train(sampler: Sampler, trainer: Trainer, wants_labels: bool) -> _core.Engin
     centers, sample = choose_start(sampler, options)
     engine, enough = assigned(sample, centers), enough_rows(rows, k)
     if sample is rows:
+        if is_auto(options.init) and has_far_row(engine, OVERTIME_SWAP_TOL):
+            follow(trainer, engine, rescue_far_groups(rows, centers, OVERTIME_SWAP_TOL))
         return trainer.improve(engine, 2 * LEAST_STEPS, True)
-    fades = settle_first_sample(sampler, trainer, engine)
+    is_raw = options.has_given_start  # which the first sample's few rows could only spoil
+    fades = not is_raw and settle_first_sample(sampler, trainer, engine)
     if is_heavy := sampler.farness is not None:
         follow(trainer, engine, rescue_far_groups(sample, engine.copy_centers(), OVERTIME_SWAP_TOL))
         enough = enough_rows(rows, max(int((engine.describe_clusters()[0] > FEW_ROWS).sum()), 1))
     surprise = HEAVY_SURPRISE if is_heavy else SURPRISE
     limits, foretold = plausible_scatter(engine), math.inf
-    if fades:
-        centers = fading_means(sampler, trainer, engine)
-    elif LEAST_SAVING * enough > rows.n:
-        return trainer.improve(assigned(rows, engine.copy_centers()), FEW_STEPS, False)
-    else:
-        for size in batch_sizes(rows, k, sample.n, enough):
-            # Far rows that a batch leaves without a centre raise its limits, and so hide there.
-            foretold = min(foretold, np.average(limits, weights=engine.cluster_weights()))
-            engine = assigned(sampler.even(size), engine.copy_centers())
-            trainer.improve(engine, LEAST_STEPS, is_surprised(engine, limits, surprise))
-            limits = plausible_scatter(engine)
-        centers = engine.copy_centers()
-    if not (wants_labels or engine.n_empty):
+    sizes = [] if fades else batch_sizes(rows, k, sample.n, enough)
+    for size in sizes:
+        # Far rows that a batch leaves without a centre raise its limits, and so hide there.
+        foretold = min(foretold, np.average(limits, weights=engine.cluster_weights()))
+        engine = assigned(sampler.even(size), engine.copy_centers())
+        trainer.improve(engine, LEAST_STEPS, is_raw or is_surprised(engine, limits, surprise))
+        limits, is_raw = plausible_scatter(engine), False
+    centers = fading_means(sampler, trainer, engine) if fades else engine.copy_centers()
+    is_rough = is_raw or (sample.n < enough and not (fades or sizes))
+    if not (wants_labels or is_rough or engine.n_empty):
         return assigned(engine.rows, centers)
     size = max(engine.rows.n, min(enough, rows.n // LEAST_SAVING))
     del engine, sample
-    engine = assigned(vary(rows, cacheable=False), centers)  # one pass cannot repay codes
+    # One pass cannot repay codes for the rows.
+    engine = assigned(rows if is_rough else vary(rows, cacheable=False), centers)
     wcss = engine.wcss() - rows.blank_weight
     if is_surprised(engine, limits, surprise) or wcss > foretold * sampler.total_weight:
         rescue(sampler, trainer, engine, size)
-    return engine
+    return trainer.improve(engine, FEW_STEPS, is_raw) if is_rough else engine
 
 
 def settle_first_sample(sampler: Sampler, trainer: Trainer, engine: _core.Engine) -> bool:
     """Improve the start. Returns whether fading batches should follow, or else larger samples."""
     rows, is_heavy = sampler.rows, sampler.farness is not None
-    suits = suits_fading(rows, engine.k)
-    if trainer.options.has_given_start:  # so few rows could only spoil it
-        return suits
-    if suits:
-        # They make no swaps, so data that needs swaps gets larger samples if those can pay.
+    if suits_fading(rows, engine.k):
         has_swapped = trainer.prepare(engine)
-        if is_heavy or not has_swapped or rows.n < LEAST_SAVING * enough_rows(rows, engine.k):
-            return not is_heavy  # nor do they favour far rows
+        if is_heavy:  # they do not favour far rows
+            return False
+        # Nor do they make swaps, as larger samples would, or find faint groups as all the rows do.
+        can_grow = rows.n >= LEAST_SAVING * enough_rows(rows, engine.k)
+        if not (has_swapped if can_grow else explained_share(engine) < FAINT):
+            return True
     trainer.improve(engine, LEAST_STEPS, True)
     return False
 
 
 def batch_sizes(rows: _core.Rows, k: int, first: int, enough: int) -> list[int]:
+    """Empty if the last would add little to the first, or save little beside all the rows."""
     spare = min(MOST_ROWS_PER_CLUSTER * k, rows.n // 8, int(MOST_VALUES / row_length(rows)))
     sizes = [max(enough, spare)]
     while sizes[-1] >= 2 * GROWTH * first:
         sizes.append(sizes[-1] // GROWTH)
-    return sizes[::-1] if sizes[0] >= 2 * first else []
+    return sizes[::-1] if 2 * first <= sizes[0] <= rows.n / LEAST_SAVING else []
 
 
 def rescue(sampler: Sampler, trainer: Trainer, engine: _core.Engine, size: int) -> None:

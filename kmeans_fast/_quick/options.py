@@ -28,8 +28,7 @@ INITS = ("auto", *METHODS)
 BATCH_SIZE, MAX_NO_IMPROVEMENT = 1024, 10  # scikit-learn's defaults
 START_ROWS_PER_CLUSTER, LEAST_START_ROWS = 32, 2048
 # Multiply-adds in a pass. With fewer, k-means++ can end before the rounds of splits would.
-# It also does better on uneven weights.
-LEAST_WORK_TO_DIVIDE, LEAST_WORK_TO_DIVIDE_WEIGHTED = 1e7, 1.2e8
+LEAST_WORK_TO_DIVIDE_SAMPLE, LEAST_WORK_TO_DIVIDE_ALL = 1e7, 1.2e8
 
 
 class BatchOptions(NamedTuple):
@@ -153,8 +152,9 @@ def choose_start(sampler: Sampler, options: BatchOptions) -> tuple[Matrix, _core
 def make_start(sample: _core.Rows, sampler: Sampler, options: BatchOptions) -> Matrix:
     init, k = options.init, options.k
     if is_auto(init):
-        least = LEAST_WORK_TO_DIVIDE if sample.weights is None else LEAST_WORK_TO_DIVIDE_WEIGHTED
+        is_sample = sample is not sampler.rows
+        least = LEAST_WORK_TO_DIVIDE_SAMPLE if is_sample else LEAST_WORK_TO_DIVIDE_ALL
         if sampler.farness is not None or sample.n * row_work(sample, k) >= least:
-            return divide(sample, k, is_sample=sample is not sampler.rows)
+            return divide(sample, k, is_sample)
         init = "k-means++"
     return draw_start(init, sample, k, sampler.stream)(sample)

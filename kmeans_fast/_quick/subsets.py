@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_fast import _core
-from kmeans_fast._data import heaviest_row, select
+from kmeans_fast._data import select
 from kmeans_fast._random import locate
-from kmeans_fast._steps import cluster_means, nearest_centers, weigh
+from kmeans_fast._steps import nearest_centers, weigh
 from kmeans_fast._sweep.growth import OUTLYING
-from kmeans_fast._types import Indices, Labels, Matrix, Random, Vector
+from kmeans_fast._types import Indices, Matrix, Random, Vector
 
 MOST_VALUES = 1 << 22  # in a sample that could do with fewer
 
@@ -106,13 +106,6 @@ class Sampler:
         self.farness = nearest_centers(self.rows, origin)[1]
         self.farness /= np.median(squares) or squares.mean()
         return True
-
-
-def centers_by_labels(rows: _core.Rows, labels: Labels, k: int) -> Matrix:
-    """A cluster that has no centre, being empty or of directions that cancel, gets a row."""
-    centers = cluster_means(rows, labels, k)[0]
-    centers[np.isnan(centers[:, 0])] = heaviest_row(rows)
-    return centers
 
 
 def wcss_about(rows: _core.Rows, centers: Matrix) -> float:

@@ -10,8 +10,7 @@ from kmeans_fast._quick.options import BatchOptions
 from kmeans_fast._quick.subsets import row_work
 
 # A batch's steps may take as long as the final labelling, or so many multiply-adds if that is more.
-FREE_WORK = 2e8
-LEAST_WORK_ON_ALL = 160  # for each row and centre, as narrow rows need many steps to settle
+FREE_WORK_ON_SAMPLE, FREE_WORK_ON_ALL = 2e8, 9e8
 LEAST_STEPS, MOST_STEPS = 2, 30
 STEPS_PER_SWAP_ROUND, MOST_SWAP_ROUNDS = 4, 20
 FEW_STEPS = 3  # too few to repay bounds, so each scans every pair
@@ -30,9 +29,8 @@ class Trainer:
     def improve(self, engine: _core.Engine, least_steps: int, must_swap: bool) -> _core.Engine:
         """Lloyd's steps, then swaps, for as long as the batch's share of the time lasts."""
         rows = engine.rows
-        affordable = max(self.n_rows, FREE_WORK / row_work(rows, engine.k)) / rows.n
-        if rows.n == self.n_rows:
-            affordable = max(affordable, LEAST_WORK_ON_ALL / row_work(rows, 1))
+        free_work = FREE_WORK_ON_ALL if rows.n == self.n_rows else FREE_WORK_ON_SAMPLE
+        affordable = max(self.n_rows, free_work / row_work(rows, engine.k)) / rows.n
         n_steps = int(min(max(affordable, least_steps), MOST_STEPS))
         n_rounds = max(n_steps // STEPS_PER_SWAP_ROUND, must_swap)
         self.descend(engine, n_steps - (n_rounds > 0))
