@@ -121,49 +121,38 @@ void encode_tile(const kf_rows &block, const Lanes &picked, Floats *floats, Floa
 
 // |x.c - x^.c^| <= |x - x^||c| + |x^||c - c^| (Cauchy-Schwarz), with x^ and c^ the codes.
 template <bool OneRun>
-struct ByteScreen : LowerBoundScores {
-    kf_rows block;
+struct ByteScreen : CodedRows, LowerBoundScores {
     decltype(&encode_tile<float>) encode_fresh;
-    const uint8_t *codes;
     const float *centers;
     Runs runs;
-    int64_t row_size;
     Floats *floats, *tiles;
     float share;
     Floats gain[most_vectors], residual[most_vectors], code_norm[most_vectors];  // each times -2
 
     ByteScreen(const kf_scan &scan, const kf_panel &panel, decltype(encode_fresh) encoder)
-        : LowerBoundScores(panel),
-          block(scan.rows),
+        : CodedRows{scan.rows, scan.codes, byte_code_size(scan.rows.n_features)},
+          LowerBoundScores(panel),
           encode_fresh(encoder),
-          codes(scan.codes),
           centers(panel.packed),
           runs(scan.rows.n_features),
-          row_size(byte_code_size(scan.rows.n_features)),
           floats(static_cast<Floats *>(scan.tile)),
           tiles(floats + 4 * runs.n_words),
           share(rounding_share(4 * runs.n_words)) {}
 
     KF_INLINE int64_t center_words() const { return header_words + runs.n_words + runs.count; }
     KF_INLINE int64_t n_steps() const { return runs.n_words; }
-    KF_INLINE int64_t row_bytes() const { return codes ? row_size : block.row_bytes; }
-    KF_INLINE const char *row_data() const {
-        return static_cast<const char *>(codes ? codes : block.data);
-    }
     KF_INLINE int vectors_at_most() const {
         return min<int64_t>(KF_TILE_VECTORS / 3 / (header_words + runs.n_words), most_vectors);
     }
-    // Two vectors at a time are interleaved.
     KF_INLINE Floats *tile_of(int v) const {
-        return tiles + (v & ~1) * (header_words + runs.n_words) + (v & 1);
+        return paired_tile(tiles, v, header_words + runs.n_words);
     }
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         Floats *tile = tile_of(v);
         if (!codes) return encode_fresh(block, picked, floats, tile);
         const uint8_t *rows[lanes];
-        KF_UNROLL for (int i = 0; i < lanes; ++i)
-            rows[i] = codes + picked.rows[i] * row_size;
+        point_at_codes(picked, rows);
         for (int64_t word = 0; word < header_words + runs.n_words; word += 4) {
             const int64_t at = min(word, runs.n_words);  // the last quad overlaps the one before
             Floats words[4];

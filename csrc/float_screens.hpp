@@ -25,8 +25,7 @@ struct FloatTiles {
     KF_INLINE int vectors_at_most() const {
         return min<int64_t>(KF_TILE_VECTORS / (width() + 16), most_vectors);
     }
-    // Two vectors at a time are interleaved.
-    KF_INLINE Floats *tile_of(int v) const { return tiles + (v & ~1) * (width() + 3) + (v & 1); }
+    KF_INLINE Floats *tile_of(int v) const { return paired_tile(tiles, v, width() + 3); }
     KF_INLINE void finish_rows(int) {}
 
     // Returns the rows' squared norms.

@@ -107,13 +107,11 @@ bool pack_on_lattice(const kf_rows &centers, const Lanes &picked, Floats *code) 
 
 // A score is half the squared distance in steps, less the row's own share of it.
 template <class Real>
-struct LatticeScreen {
-    kf_rows block;
+struct LatticeScreen : CodedRows {
     LatticeReader<Real, lanes> reader;
-    const uint8_t *codes;
     const float *centers;
     Floats *tiles;
-    int64_t n_words, code_size;
+    int64_t n_words;
     float unit;      // a distance is this times the root of half its square in steps
     float relative;  // float32's rounding, here and in the canonical distance
     float rounding;  // how far the lattice can move a distance
@@ -121,35 +119,28 @@ struct LatticeScreen {
     Ints half_sq_norm[most_vectors];
 
     LatticeScreen(const kf_scan &scan, const kf_panel &panel)
-        : block(scan.rows),
+        : CodedRows{scan.rows, scan.codes, lattice_code_size(scan.rows.n_features)},
           reader(block),
-          codes(scan.codes),
           centers(panel.packed),
           tiles(static_cast<Floats *>(scan.tile)),
           n_words(lattice_words(block.n_features)),
-          code_size(lattice_code_size(block.n_features)),
           unit(1.41421356f * block.radius / lattice_radius),
           relative((block.n_features + 32) * 0x1p-23f),
           rounding(1.02f * __builtin_sqrtf(block.n_features) * block.radius / lattice_radius) {}
 
     KF_INLINE int64_t center_words() const { return 1 + n_words; }
     KF_INLINE int64_t n_steps() const { return n_words - 1; }
-    KF_INLINE int64_t row_bytes() const { return codes ? code_size : block.row_bytes; }
-    KF_INLINE const char *row_data() const {
-        return static_cast<const char *>(codes ? codes : block.data);
-    }
     KF_INLINE int vectors_at_most() const {
         return min<int64_t>(KF_TILE_VECTORS / code_size * 2, most_vectors);
     }
-    KF_INLINE Floats *tile_of(int v) const { return tiles + (v & ~1) * (code_size >> 2) + (v & 1); }
+    KF_INLINE Floats *tile_of(int v) const { return paired_tile(tiles, v, code_size >> 2); }
     KF_INLINE void finish_rows(int) {}
 
     KF_INLINE void load_rows(int v, const Lanes &picked) {
         LatticeTile tile{tile_of(v), 2};
         if (codes) {
             const uint8_t *rows[lanes];
-            KF_UNROLL for (int i = 0; i < lanes; ++i)
-                rows[i] = codes + picked.rows[i] * code_size;
+            point_at_codes(picked, rows);
             for (int64_t at = 0; at < code_size; at += 16)
                 tile.add([&](int i) { return load<Quad<float>>(rows[i] + at); });
         } else {

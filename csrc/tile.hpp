@@ -141,6 +141,27 @@ KF_INLINE Floats load_tile(const kf_rows &block, int64_t d, const Lanes &picked,
     return squares[0] + squares[1];
 }
 
+// Where vector v starts among tiles of `n_words` each. Two vectors at a time are interleaved.
+KF_INLINE Floats *paired_tile(Floats *tiles, int v, int64_t n_words) {
+    return tiles + (v & ~1) * n_words + (v & 1);
+}
+
+// What a screen reads: the rows' codes if they are kept, or else the rows.
+struct CodedRows {
+    kf_rows block;
+    const uint8_t *codes;
+    int64_t code_size;
+
+    KF_INLINE int64_t row_bytes() const { return codes ? code_size : block.row_bytes; }
+    KF_INLINE const char *row_data() const {
+        return static_cast<const char *>(codes ? codes : block.data);
+    }
+    KF_INLINE void point_at_codes(const Lanes &picked, const uint8_t *(&rows)[lanes]) const {
+        KF_UNROLL for (int i = 0; i < lanes; ++i)
+            rows[i] = codes + picked.rows[i] * code_size;
+    }
+};
+
 // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
 constexpr float rounder = 0x1.8p23f;
 

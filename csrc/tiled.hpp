@@ -74,8 +74,9 @@ int32_t label_tiles_from(const kf_scan scan, const kf_panel panel, Floats *kept,
             store_first(scan.labels + first + lanes, labels[1], max(n_left - lanes, 0));
             doubts &= (uint64_t(1) << n_left) - 1;
         }
-        for (; doubts; doubts &= doubts - 1)
-            unsettled[n_unsettled++] = first + __builtin_ctzll(doubts);
+        for (int v = 0; doubts; ++v, doubts >>= lanes)
+            n_unsettled +=
+                list_lanes(unsettled + n_unsettled, first + v * lanes, doubts & first_bits(lanes));
     }
     return n_unsettled;
 }

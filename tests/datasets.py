@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from kmeans_fast import _core
+
 
 def blobs(n, d, groups, spread=0.3, seed=0):
     rng = np.random.default_rng(seed)
@@ -79,3 +81,12 @@ def assert_nearest(X, centers, labels):
 
 def same_partition(labels, other):
     return len(set(zip(labels, other, strict=True))) == len(set(labels)) == len(set(other))
+
+
+def run_lloyd(rows, start):
+    """Every bit of a short run."""
+    engine = _core.Engine(rows, len(start))
+    engine.start(start)
+    history = []
+    engine.lloyd(12, 0, lambda iteration, wcss: history.append(wcss))
+    return engine.view_labels().tobytes(), engine.copy_centers().tobytes(), history, engine.wcss()

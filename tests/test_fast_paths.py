@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from datasets import HARD, hard_case
+from datasets import HARD, hard_case, run_lloyd
 from scipy import sparse
 
 from kmeans_fast import _core
@@ -46,14 +46,6 @@ def make_rows(request):
     # Sparse rows and Manhattan distance have a single screen.
     make.methods = METHODS[:4] if is_sparse or metric == "manhattan" else METHODS
     return make
-
-
-def run_lloyd(rows, start):
-    engine = _core.Engine(rows, len(start))
-    engine.start(start)
-    history = []
-    engine.lloyd(12, 0, lambda iteration, wcss: history.append(wcss))
-    return engine.view_labels().tobytes(), engine.copy_centers().tobytes(), history
 
 
 def test_lloyd_matches_the_plain_path(kind, make_rows):

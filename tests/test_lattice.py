@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from datasets import assert_nearest
+from datasets import assert_nearest, run_lloyd
 
 from kmeans_fast import _core
 from kmeans_fast._seeding import plusplus_indices
@@ -26,13 +26,6 @@ def check_assignment(X, centers):
     np.testing.assert_equal((labels, squares), assign(X, centers, "plain"))
     assert_nearest(X, centers, labels)
     return labels
-
-
-def run_lloyd(X, start, **method):
-    engine = _core.Engine(_core.Rows(X, 2, **method), len(start))
-    engine.start(start)
-    engine.lloyd(8, 0)
-    return engine.view_labels(), engine.copy_centers(), engine.wcss()
 
 
 def with_far_rows(rng, d, dtype):
@@ -114,10 +107,10 @@ def test_kept_and_fresh_codes_give_the_plain_run(d, k, group_size, dtype):
     X = with_far_rows(np.random.default_rng(k), d, dtype)
     X[UNSAMPLED[48:]] = X[UNSAMPLED[32:48]]  # or they would draw centres out of the ball at once
     start = np.delete(X, UNSAMPLED, axis=0)[:k]
-    expected = run_lloyd(X, start, screen="plain")
+    expected = run_lloyd(_core.Rows(X, 2, screen="plain"), start)
     for cacheable in (False, True):
-        found = run_lloyd(X, start, screen="lattice", group_size=group_size, cacheable=cacheable)
-        np.testing.assert_equal(found, expected)
+        rows = _core.Rows(X, 2, screen="lattice", group_size=group_size, cacheable=cacheable)
+        assert run_lloyd(rows, start) == expected
 
 
 @pytest.mark.parametrize("cacheable", [False, True])
@@ -145,4 +138,4 @@ def test_a_value_that_is_not_finite_is_reported(k, value, dtype):
     with pytest.raises(_core.OutOfRange):
         _core.assign(_core.Rows(X, 2, screen="lattice"), centers, np.empty(N, np.int32))
     with pytest.raises(_core.OutOfRange):
-        run_lloyd(X, centers, screen="lattice", cacheable=True)
+        run_lloyd(_core.Rows(X, 2, screen="lattice", cacheable=True), centers)

@@ -49,6 +49,14 @@ def test_a_stratified_sample_stands_for_each_cluster():
     assert np.bincount(truth[picks], stands_for) == pytest.approx(np.bincount(truth, weights))
 
 
+@pytest.mark.parametrize("period", [7, 24, 89, 128, 144, 233, 365])
+def test_a_sample_takes_from_every_series_of_interleaved_rows(period):
+    engine = assigned(_core.Rows(np.zeros((400 * period, 1)), 2), np.zeros((1, 1)))
+    picks, _ = _core.stratified_sample(engine, 40 * period)
+    counts = np.bincount(picks % period, minlength=period)
+    assert 15 < counts.min() <= counts.max() < 70  # binomial: a mean of 40, a deviation of 6
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_momentum_converges_in_fewer_iterations(dtype):
     X, n_iters = noise(dtype), {"lloyd": 0, "settle": 0}

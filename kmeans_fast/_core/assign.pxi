@@ -57,7 +57,9 @@ cdef class Assigner(Labeller):
     cdef int keep_bounds(self) except -1 with gil:
         """From the next pass on."""
         cdef Rows rows = self.rows
-        self.by_tiles = False
+        if self.by_tiles:
+            self.screen = max(self.screen, rows.screen_for(self.k, self.k, 10, 4))
+            self.by_tiles = False
         if self.screen == PLAIN or rows.group_size < 0 or self.bounds is not None:
             return 0
         cdef int32_t group_size = choose_group_size(rows, self.k)
@@ -119,10 +121,10 @@ cdef class Assigner(Labeller):
         """Set the labels. `changed_share` of them changed in the last pass."""
         self.panel.load(centers, self.counting if self.bounds is None else self.bounds.ids)
         if self.by_tiles and not self.panel.supports(KF_LATTICE, self.searches.tile):
-            self.by_tiles = False
             if self.is_repeated:
                 self.keep_bounds()
                 return self.assign(centers, radii, changed_share)
+            self.by_tiles = False
         if self.bounds is not None:
             if self.bounds.valid:
                 self.bounds.follow(centers, radii)
@@ -143,7 +145,7 @@ cdef class Assigner(Labeller):
             self.lanes[worker].n_pairs = 0
         if self.by_tiles and self.is_repeated:
             self.rows.has_tiles = self.rows.tiles != NULL
-            if self.scanned_share > 0.25:  # the lattice is too coarse for these clusters
+            if self.scanned_share > 0.05:  # the lattice is too coarse for these clusters
                 self.keep_bounds()
         return 0
 

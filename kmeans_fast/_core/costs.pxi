@@ -12,7 +12,8 @@ cdef double tiled_cycles(double d, double k) noexcept nogil:
 
 cdef bint suits_tiles(double n, double d, int item_size, double k) noexcept nogil:
     """Whether many passes take less by scoring every row, than by bounds or the direct kernel."""
-    return k * (d + 4) <= 150 and n * (direct_cycles(d, item_size, k) - tiled_cycles(d, k)) > 3000
+    cdef double saving = direct_cycles(d, item_size, k) - tiled_cycles(d, k)
+    return k * (d + 10) <= 190 and n * (saving - 1.5) > 3000
 
 
 cdef bint suits_direct_pass(

@@ -3,19 +3,16 @@
 cdef enum:
     STRATA_BLOCK = 8192
 
-cdef extern from *:
-    const uint32_t GOLDEN "0x9e3779b9U"  # 2^32 over the golden ratio
-
 
 @cython.final
 cdef class Strata:
-    """Rows are taken in proportion to their weight, by a Weyl sequence, which needs no seed."""
+    """Rows are taken in proportion to their weight, by a hash, so that no seed is needed."""
 
     cdef Sums sums
     cdef Arena arena
     cdef int64_t n_blocks
     cdef double *strides  # per cluster: the weight that one sampled row stands for
-    cdef uint32_t cutoff  # no row is drawn at a later place in the sequence
+    cdef uint32_t cutoff  # no row with a greater hash is drawn
     cdef uint16_t *drawn  # per block: the places of its sampled rows
     cdef int32_t *n_drawn
 
@@ -40,7 +37,8 @@ cdef class Strata:
         cdef int32_t index
         for index in range(self.sums.k):
             least = min(least, self.strides[index])
-        self.cutoff = <uint32_t>((2.0 ** 32 - 1) / max(least, 1))
+        # A cutoff that many rows pass would cost more in wrong guesses at the branch than it saves.
+        self.cutoff = <uint32_t>((2.0 ** 32 - 1) / (least if least > 8 else 1))
         return self.sums.rows.team.run(
             strata_task, <void *>self, self.n_blocks, self.sums.rows.team.size_for(self.sums.rows.n)
         )
@@ -52,12 +50,13 @@ cdef class Strata:
         cdef const double *strides = self.strides
         cdef uint16_t *drawn = self.drawn + first
         cdef int32_t count = 0, i
-        cdef uint32_t place = <uint32_t>first * GOLDEN, cutoff = self.cutoff
+        cdef uint32_t mixed, cutoff = self.cutoff
         for i in range(<int32_t>min(STRATA_BLOCK, self.sums.rows.n - first)):
-            place += GOLDEN
-            if place <= cutoff and labels[i] >= 0:
+            mixed = <uint32_t>(first + i) * 0x9e3779b1U
+            mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU
+            if mixed <= cutoff and labels[i] >= 0:
                 drawn[count] = i
-                count += (place + 0.5) * 2.0 ** -32 * strides[labels[i]] < (
+                count += (mixed + 0.5) * 2.0 ** -32 * strides[labels[i]] < (
                     weights[i] if weights else 1
                 )
         self.n_drawn[block] = count
