@@ -13,6 +13,13 @@ def every_isa(request):
     _core.use_instruction_set(before)
 
 
+@pytest.fixture(scope="module")
+def serial_scikit_learn():
+    """Its threads spin, and take many times longer on a busy machine."""
+    with import_module("threadpoolctl").threadpool_limits(1, "openmp"):
+        yield
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsysbinary):
     """The command, in an empty folder."""

@@ -4,19 +4,13 @@ from datasets import HARD, assert_nearest, blobs, hard_case, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import cluster
-from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
 from kmeans_fast import BisectingKMeans, reference
 from kmeans_fast._data import rows_to_fit
 from kmeans_fast._quick import bisection, halving
 
-
-@pytest.fixture(autouse=True, scope="module")
-def serial_scikit_learn():
-    """Its threads spin, and take many times longer on a busy machine."""
-    with threadpool_limits(1, "openmp"):
-        yield
+pytestmark = pytest.mark.usefixtures("serial_scikit_learn")
 
 
 def ends(X, k, random_state):

@@ -5,19 +5,13 @@ from datasets import blobs, same_partition
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import cluster
-from threadpoolctl import threadpool_limits
 
 import kmeans_fast as kf
 from kmeans_fast import MiniBatchKMeans, reference
 
 X, TRUTH = blobs(3000, 5, 6, spread=0.05)
 
-
-@pytest.fixture(autouse=True, scope="module")
-def serial_scikit_learn():
-    """Its threads spin, and take many times longer on a busy machine."""
-    with threadpool_limits(1, "openmp"):
-        yield
+pytestmark = pytest.mark.usefixtures("serial_scikit_learn")
 
 
 @pytest.mark.parametrize(
@@ -104,6 +98,18 @@ def test_a_given_start_is_improved_as_by_lloyds_iteration(n, d, k, compute_label
     rows = blobs(n, d, k, spread=1)[0]
     ours = MiniBatchKMeans(k, init=rows[:k], compute_labels=compute_labels, random_state=0)
     assert -ours.fit(rows).score(rows) < 1.02 * cluster.KMeans(k, init=rows[:k]).fit(rows).inertia_
+
+
+def test_a_small_init_size_costs_little():
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 6, (160, 250))
+    truth = rng.choice(160, 8000, p=rng.dirichlet(np.ones(160)))
+    rows = (means[truth] + rng.normal(size=(8000, 250))).astype(np.float32)
+    small, usual = (
+        sum(MiniBatchKMeans(80, init_size=size, random_state=s).fit(rows).inertia_ for s in (0, 1))
+        for size in (240, None)
+    )
+    assert small < 1.1 * usual
 
 
 def test_a_first_sample_with_few_rows_to_a_cluster_is_not_the_last(capsys):

@@ -113,7 +113,8 @@ def train(sampler: Sampler, trainer: Trainer, wants_labels: bool) -> _core.Engin
 def settle_first_sample(sampler: Sampler, trainer: Trainer, engine: _core.Engine) -> bool:
     """Improve the start. Returns whether fading batches should follow, or else larger samples."""
     rows, is_heavy = sampler.rows, sampler.farness is not None
-    if suits_fading(rows, engine.k):
+    is_own_start = is_auto(trainer.options.init) and trainer.options.init_size is None
+    if is_own_start and suits_fading(rows, engine.k):
         has_swapped = trainer.prepare(engine)
         if is_heavy:  # they do not favour far rows
             return False
