@@ -437,17 +437,18 @@ KF_INLINE Quad<T> fold(Vec<T, N> value) {
 }
 
 // Short products: each lane multiplies two signed shorts by two others and adds them up.
+// The sum wraps for a row outside the lattice's ball, whose scores are not used.
 #if defined(__x86_64__)
 #define KF_SHORT_PRODUCTS
 KF_INLINE Ints add_short_products(Ints sum, Ints a, Ints b) {
 #if defined(__AVX512VNNI__)
     return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
 #elif defined(__AVX512F__)
-    return sum + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+    return Ints(Words(sum) + Words(_mm512_madd_epi16(__m512i(a), __m512i(b))));
 #elif defined(__AVX2__)
-    return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+    return Ints(Words(sum) + Words(_mm256_madd_epi16(__m256i(a), __m256i(b))));
 #else
-    return sum + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
+    return Ints(Words(sum) + Words(_mm_madd_epi16(__m128i(a), __m128i(b))));
 #endif
 }
 #endif

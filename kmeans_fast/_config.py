@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_fast import _core
 from kmeans_fast._threads import thread_count
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def get_include() -> str:
