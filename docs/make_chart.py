@@ -17,7 +17,7 @@ for ax, task in zip(figure.subplots(1, len(TASKS), sharex=True, sharey=True), TA
     colours = ["#8fb4d9"] * (len(rows) - 1) + ["#1f5c99"]
     bars = ax.barh([row[1] for row in rows], [r - 1 for r in ratios], left=1, color=colours)
     ax.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios], padding=3, fontsize=8)
-    ax.set(title=task, xscale="log", xlim=(1, 120), ylim=(len(rows) - 0.5, -0.5))
+    ax.set(title=task, xscale="log", xlim=(1, 400), ylim=(len(rows) - 0.5, -0.5))
     ax.set_xticks([1, 4, 10, 40], ["1x", "4x", "10x", "40x"])
     ax.minorticks_off()
     ax.spines[["top", "right"]].set_visible(False)
