@@ -36,7 +36,7 @@ cdef class Assigner(Labeller):
         else:
             self.screen = rows.prepare(k, k, 10, min(k / 4.0, 4))
         self.is_repeated = repeated
-        self.plan_blocks(repeated)
+        self.plan_blocks()
         self.panel = Panel.create(rows, arena, k, self.screen)
         self.counting = arena.counting(max(self.block_size, k))
         cdef int64_t capacity = min(8, k) * self.block_size + min(rows.n, 4) * k + 2 * KF_MAX_LANES
@@ -78,18 +78,18 @@ cdef class Assigner(Labeller):
             lane.scratch = self.arena.ints(2 * self.bounds.stride)
         return 0
 
-    cdef void plan_blocks(self, bint repeated) noexcept nogil:
+    cdef void plan_blocks(self) noexcept nogil:
         """Labels are exact, so unlike the sums, blocks may follow the number of threads."""
         cdef int64_t n = self.rows.n
         cdef double d = self.rows.work, row_cycles = 8 + d / 2.0 + self.k * (d + 3) / 16.0
         if self.screen == PLAIN and not self.rows.is_sparse:
             row_cycles = direct_cycles(d, self.rows.center_item, self.k)
-        elif self.by_tiles and repeated:
+        elif self.by_tiles and self.is_repeated:
             row_cycles = tiled_cycles(d, self.k)
         self.n_threads = self.rows.team.size_for(n * row_cycles)
         # A single pass rereads its block from the cache. Passes with bounds scan only some rows,
         # and need longer blocks to fill their tiles.
-        cdef int64_t size = ((1 << 22) if repeated else (1 << 18)) // self.rows.row_bytes, n_rounds
+        cdef int64_t size = (1 << (22 if self.is_repeated else 18)) // self.rows.row_bytes, n_rounds
         size = min(size, 2048, <int64_t>(2e8 / row_cycles))
         size = max(size - size % KF_TILE_ROWS, KF_TILE_ROWS)
         if self.n_threads > 1:  # in equal shares, as a block that changes hands is slow to follow
@@ -105,8 +105,8 @@ cdef class Assigner(Labeller):
             self.rows.fit_lattice(centers, self.k, self.rows.screen == KF_LATTICE)
             self.screen = self.rows.screen_for(self.k, self.k, 1, 2, self.costs != NULL)
             self.screen = max(self.screen, self.panel.coarsest)
-        self.by_tiles = self.screen == KF_LATTICE and self.rows.whole.radius > 0
-        self.by_tiles &= self.k <= 64 and self.rows.center_bytes <= 256
+        self.by_tiles = (self.screen == KF_LATTICE and self.rows.whole.radius > 0
+                         and suits_tiled_pass(self.rows.center_bytes, self.k))
 
     cdef void forget(self) noexcept nogil:
         """The next centres have nothing to do with the last."""

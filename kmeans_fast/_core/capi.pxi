@@ -50,7 +50,7 @@ cdef class Workspace:
         cdef Screen screen = self.rows.screen_for(self.assigner.k, self.assigner.k, 1, 2, measured)
         self.assigner.screen = max(screen, self.assigner.panel.coarsest)
         self.assigner.by_tiles = False
-        self.assigner.plan_blocks(False)
+        self.assigner.plan_blocks()
         self.assigner.block_size = min(self.assigner.block_size, self.max_block_size)
         self.assigner.n_blocks = ceil_div(self.rows.n, self.assigner.block_size)
         self.assigner.n_threads = min(self.assigner.n_threads, self.max_threads)

@@ -16,6 +16,11 @@ cdef bint suits_tiles(double n, double d, int item_size, double k) noexcept nogi
     return k * (d + 10) <= 190 and n * (saving - 1.5) > 3000
 
 
+cdef bint suits_tiled_pass(int64_t row_bytes, int64_t k) noexcept nogil:
+    """For one pass on the lattice. A scan is the quicker with wider rows or more centres."""
+    return k <= 64 and row_bytes <= 256
+
+
 cdef bint suits_direct_pass(
     double n, double d, int item_size, double k, bint measured
 ) noexcept nogil:
